@@ -1,6 +1,6 @@
 # book/contributing.md explains each target, and gives the commands without make.
 
-# The Python that creates the environment.
+# The Python that creates the environment. Naming one replaces that of any other.
 PYTHON ?= python3
 # The environment to create and use. Empty means the active one, as it is: the
 # default inside the conda environment that environment.yml describes.
@@ -11,6 +11,10 @@ NOTEBOOKS ?=
 OUT ?= .
 # How many test processes run at once.
 WORKERS ?= 2
+
+# Not every shell expands the ~ of OUT=~/book.
+override OUT := $(patsubst ~/%,$(HOME)/%,$(OUT))
+override VENV := $(patsubst ~/%,$(HOME)/%,$(VENV))
 
 BIN := $(if $(VENV),$(VENV)/bin/)
 # Reading and running the book needs fewer packages than testing it.
@@ -27,13 +31,10 @@ export JUPYTER_PREFER_ENV_PATH := 1
 # Progress bars are plain text by choice: widgets would not work in the built book.
 export PYTHONWARNINGS ?= ignore:IProgress not found
 
-# numba's cache notices neither an edit to a callee in another file nor a change
-# of NUMBA_BOUNDSCHECK, so each state of the two gets a cache of its own.
-SOURCE_KEY := $(firstword $(shell find src -name '*.py' | sort | xargs cat | cksum))
 export NUMBA_BOUNDSCHECK := 0
-export NUMBA_CACHE_DIR = $(CURDIR)/.numba_cache/$(SOURCE_KEY)-$(NUMBA_BOUNDSCHECK)
+export NUMBA_CACHE_DIR := $(CURDIR)/.numba_cache
 
-.PHONY: book lab test test-library test-notebooks test-browser verify lint rerun reproduce data clean
+.PHONY: book lab test test-library test-notebooks test-lowest test-browser verify lint rerun reproduce data clean FORCE
 .NOTPARALLEL:
 
 book: $(BOOK_TOOLS)
@@ -46,10 +47,14 @@ test: test-library test-notebooks
 
 test-library: NUMBA_BOUNDSCHECK := 1
 test-library: $(DEV_TOOLS)
-	$(BIN)python -m pytest -n $(WORKERS) --dist loadfile
+	$(BIN)python -m pytest -n $(WORKERS) --dist loadgroup
 
 test-notebooks: $(DEV_TOOLS)
 	$(BIN)python -m pytest -n $(WORKERS) --dist loadscope --nbval --nbval-current-env $(or $(NOTEBOOKS:.py=.ipynb),book $(wildcard notebooks))
+
+# These fits are too small to repay full optimisation.
+test-lowest: .venv-lowest/.installed
+	NUMBA_OPT=1 NUMBA_CACHE_DIR="$(NUMBA_CACHE_DIR)/lowest" .venv-lowest/bin/python -m pytest -n $(WORKERS) --dist loadgroup tests/contract
 
 test-browser: $(DEV_TOOLS) book
 	BOOK_HTML="$(OUT)/_build/html" $(BIN)python -m pytest -n $(WORKERS) -m browser tests/book
@@ -66,16 +71,25 @@ lint: $(DEV_TOOLS)
 rerun: $(BOOK_TOOLS)
 	$(BIN)python -m tools.rerun $(NOTEBOOKS)
 
-reproduce: $(BOOK_TOOLS)
+# A download must not fail hours in. Chosen notebooks fetch just what they need.
+reproduce: $(BOOK_TOOLS) $(if $(NOTEBOOKS),,data)
 	$(BIN)python -m tools.rerun --full $(NOTEBOOKS)
 
 data: $(BOOK_TOOLS)
 	$(BIN)bayesnp data download
 
-$(VENV)/.installed-%: pyproject.toml constraints.txt
-	test -x $(BIN)pip || $(PYTHON) -m venv $(VENV)
+# Checked every time, but newer than the installation only if it was created afresh.
+$(VENV)/pyvenv.cfg .venv-lowest/pyvenv.cfg: FORCE
+	@$(PYTHON) -m tools.environment $(@D) $(if $(filter file,$(origin PYTHON)),,--chosen)
+
+$(VENV)/.installed-%: $(VENV)/pyvenv.cfg pyproject.toml constraints.txt
 	$(BIN)python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $(sort $(BOOK_TOOLS) $@)
+
+.venv-lowest/.installed: .venv-lowest/pyvenv.cfg pyproject.toml
+	$(@D)/bin/python -m tools.lowest_versions > $(@D)/lowest.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/lowest.txt --editable . pytest-xdist
+	touch $@
 
 clean:
 	rm -rf _build .numba_cache

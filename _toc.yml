@@ -57,7 +57,10 @@ parts:
       - file: book/guide
         sections:
           - file: book/examples
+          - file: book/tables
       - file: book/sampling
+      - file: book/algorithms
+      - file: book/defaults
       - file: book/limits
       - file: book/performance
   - caption: Reference

@@ -17,13 +17,15 @@ UNCOMPARED_OUTPUTS = (
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--verify", action="store_true", help="run only the proofs, and at length"
+        "--verify",
+        action="store_true",
+        help="run only the statistical tests, at length",
     )
 
 
 @pytest.fixture(scope="session")
-def proof_size(request):
-    """What a proof multiplies its sample size by: 1, or 20 under `make verify`."""
+def sample_factor(request):
+    """What a test multiplies its sample size by: 1, or 20 under `make verify`."""
     return 20 if request.config.getoption("verify") else 1
 
 
@@ -45,10 +47,20 @@ def needed_data(item):
     return [name for mark in item.iter_markers("data") for name in mark.args]
 
 
+def family(item):
+    """The package that a test is about, or the notebook that a cell is in."""
+    parts = item.path.relative_to(item.config.rootpath).parts
+    return parts[1 if parts[0] == "tests" else -1]
+
+
+@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in this same hook.
 def pytest_collection_modifyitems(config, items):
     if config.getoption("verify"):
-        items[:] = [item for item in items if "proof_size" in item.fixturenames]
+        items[:] = [item for item in items if "sample_factor" in item.fixturenames]
     for item in items:
+        # One process takes a whole family, so that no two compile the same loops.
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(family(item)))
         try:
             missing = [name for name in needed_data(item) if not is_available(name)]
         except ValueError as unknown_name:

@@ -7,10 +7,10 @@ from harness import race, report
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from bayesnp.features.deep.edges import redraw_edges
-from bayesnp.features.deep.network import Priors, parents_of
-from bayesnp.features.deep.sampler import initialise, step
-from bayesnp.inference.table import Table
+from bayesnp.base.table import Table
+from bayesnp.features.cascading.edges import redraw_edges
+from bayesnp.features.cascading.network import Priors, parents_of
+from bayesnp.features.cascading.sampler import initialise, step
 
 PRIORS = Priors(initial_widths=(70, 70, 70))
 

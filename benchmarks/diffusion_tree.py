@@ -7,10 +7,10 @@ from harness import race, report
 
 from bayesnp.trees import DiffusionTreePrior
 from bayesnp.trees.branching import tabulate
+from bayesnp.trees.gibbs import make_scratch, move_subtrees
 from bayesnp.trees.messages import upward
-from bayesnp.trees.regraft import make_scratch, move_subtrees
+from bayesnp.trees.prune_regraft import unpack
 from bayesnp.trees.sampler import Rows
-from bayesnp.trees.surgery import unpack
 
 N_COLUMNS, N_MOVES, N_PASSES, NOISE = 10, 5000, 20, 0.05
 SHAPES = {"Bushy": (0.5, 1.0), "Dirichlet": (0.0, 0.0), "Comb-like": (0.7, -1.4)}

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,24 +42,24 @@ def sweeps(n_columns: int) -> list[dict[str, str]]:
     """
     X = simulate(10_000, n_columns)
     run = DirichletProcessMixture(n_draws=1, n_chains=1).fit(X)._run
-    rng, state = run.chains[0][:2]
 
     def ours(n_split_merges: int) -> float:
-        model, sizes = run.prior._replace(n_split_merges=n_split_merges), []
-        current = state._replace(labels=state.labels.copy())
-        for _ in range(N_TIMED):
-            current = run.sampler.step(rng, current, run.data, model, None)
-            sizes.append(current.labels.max() + 1)
-        return float(np.mean(sizes))
+        model = run.prior._replace(n_split_merges=n_split_merges)
+        [task] = replace(run, prior=model).tasks(N_TIMED)
+        return task().trace["n_clusters"].mean()
 
     (short, _), (long, _), *own = race(
         partial(peer, X, 1),
         partial(peer, X, 1 + N_TIMED),
         partial(ours, 0),
-        partial(ours, 10),
+        partial(ours, run.prior.n_split_merges),
         clock=time.process_time,
     )
-    names = "scikit-learn's iteration", "Gibbs sweep", "with 10 split–merge proposals"
+    names = (
+        "scikit-learn's iteration",
+        "Gibbs sweep",
+        "with the default split–merge proposals",
+    )
     return [
         {
             "Columns": f"{n_columns}",

@@ -11,8 +11,8 @@ from sklearn import gaussian_process as sk
 from threadpoolctl import threadpool_limits
 
 from bayesnp.gp import GPClassifier
-from bayesnp.gp.dense import DensePrior
-from bayesnp.gp.evidence import regress, regression_gradient
+from bayesnp.gp.inference.evidence import regress, regression_gradient
+from bayesnp.gp.priors.dense import DensePrior
 from bayesnp.kernels import RBF
 
 LENGTHSCALE, VARIANCE, NOISE = 4.0, 2.0, 0.3
@@ -34,7 +34,7 @@ def our_classifier(
 
 
 def gpy_classifier(X: np.ndarray, y: np.ndarray, learn: bool) -> float:
-    # Nested mode reruns EP at each step, so it climbs the same evidence as ours.
+    # Nested mode reruns EP at each step, so it maximises the same evidence as ours.
     model = GPy.core.GP(
         X,
         (y > 0).astype(float)[:, None],

@@ -4,7 +4,8 @@ import logging
 import pickle
 import time
 import warnings
-from contextlib import nullcontext
+from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,8 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from bayesnp.experiments.ihmm_simulations import markov_path, staying
 from bayesnp.sequences import InfiniteHMM
-from bayesnp.sequences.infinite import sampler, workers
-from bayesnp.sequences.infinite.shards import Parameters
+from bayesnp.sequences.ihmm import parallel, sampler
 
 K, STAY, N_TIMED = 20, 0.9, 10
 TRANSITIONS = staying(K, STAY)
@@ -35,14 +35,10 @@ def warmed_up(X: np.ndarray, lengths: list[int] | None = None):
     return model.fit(X, lengths=lengths)._run
 
 
-def sweeps(run, step=sampler.beam_step) -> sampler.State:
-    """Make the same sweeps each time, recording each as a fit does."""
-    rng, state = np.random.default_rng(0), run.chains[0].state
-    state = state._replace(path=state.path.copy())
-    for _ in range(N_TIMED):
-        state = step(rng, state, run.data, run.prior, None)
-        sampler.record(state, run.data, run.prior, None)
-    return state
+def sweeps(run, using=sampler.BEAM) -> sampler.State:
+    """Make and record the same sweeps each time."""
+    [task] = replace(run, sampler=using).tasks(N_TIMED)
+    return task().chain.state
 
 
 def against_hmmlearn(gap: float) -> dict[str, str]:
@@ -53,12 +49,12 @@ def against_hmmlearn(gap: float) -> dict[str, str]:
     (theirs, _), (beam, state), (gibbs, _) = race(
         partial(peer.score, X),
         partial(sweeps, run),
-        partial(sweeps, run, sampler.gibbs_step),
+        partial(sweeps, run, sampler.GIBBS),
         clock=time.process_time,
     )
     return {
         "Means apart (sd)": f"{gap:g}",
-        "States": f"{len(state.theta)}",
+        "States": f"{len(state.transitions) - 1}",
         "hmmlearn's forward pass (ms)": f"{1e3 * theirs:.0f}",
         "Beam sweep (ms)": f"{1e3 * beam / N_TIMED:.0f}",
         "Ratio": f"{theirs / beam * N_TIMED:.1f}×",
@@ -94,44 +90,54 @@ def over_workers() -> None:
     """Time a million steps in a thousand sequences, and weigh what a sweep sends."""
     run = warmed_up(simulate(10**6), [1000] * 1000)
     data, state = run.data, run.chains[0].state
-    parameters = Parameters(0, run.prior.emission, *state[1:4])
-    reports = workers.here(data, state.path, parameters)
+    results = {}
+
+    def recall(call, part) -> Future:
+        """Stand in for a worker, by recalling what it gave for the same sweep."""
+        key, done = str(call.args[0].bit_generator.state), Future()
+        if key not in results:
+            results[key] = call.args[:5], call(part)
+        done.set_result(results[key][1])
+        return done
+
     local = {"threads_per_worker": 1, "dashboard_address": None}
     local |= {"host": "127.0.0.1", "silence_logs": logging.CRITICAL}
     local |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(n_workers=1, **local) as one,
         LocalCluster(n_workers=2, **local) as two,
-        nullcontext(lambda *_: reports) as idle,
-        workers.on_threads(data, 2) as threads,
-        workers.on_cluster(data, one.scheduler_address) as first,
-        workers.on_cluster(data, two.scheduler_address) as both,
+        parallel.on_threads(data, 2) as threads,
+        parallel.on_cluster(data, one.scheduler_address) as first,
+        parallel.on_cluster(data, two.scheduler_address) as both,
     ):
         pools = {
-            "One thread": workers.here,
             "Two threads": threads,
             "One Dask worker": first,
             "Two Dask workers": both,
-            "The coordinator's part alone": idle,
+            "The coordinator's part alone": partial(
+                parallel.shared_pass, [recall], [data], [data]
+            ),
         }
-        steps = [partial(sampler.beam_step, workers=pool) for pool in pools.values()]
-        runs = [partial(sweeps, run, step) for step in steps]
+        steps = [partial(sampler.shared_step, beam_pass=p) for p in pools.values()]
+        shared = [replace(sampler.BEAM, step=step, compiled=False) for step in steps]
+        runs = [partial(sweeps, run, each) for each in (sampler.BEAM, *shared)]
         times, ends = zip(*race(*runs, rounds=10), strict=True)  # wall time is noisy
-    assert all(np.array_equal(end.path, ends[0].path) for end in ends[:-1])
+    assert all(np.array_equal(end.path, ends[0].path) for end in ends)
     rows = [
         {
             "Sampled by": name,
             "A sweep (ms)": f"{1e3 * seconds / N_TIMED:.0f}",
             "Speed": f"{times[0] / seconds:.2f}×",
         }
-        for name, seconds in zip(pools, times, strict=True)
+        for name, seconds in zip(["One thread", *pools], times, strict=True)
     ]
     report("ihmm_workers", rows)
+    parameters, (statistics, _) = results.popitem()[1]
     parcels = {
         "Once: the data": data,
         "Each sweep, to each worker: the parameters": parameters,
         "Each sweep, out and back: the paths": state.path,
-        "Each sweep, back: the counts": [r._replace(path=None) for r in reports],
+        "Each sweep, back: the counts": statistics[1:],
     }
     rows = [
         {"Sent": name, "kB": f"{len(pickle.dumps(parcel)) / 1e3:,.0f}"}

@@ -56,9 +56,9 @@ def numpy_sweep(rng: np.random.Generator, X: np.ndarray, Z: np.ndarray) -> np.nd
             if uniforms[k] * (1 + against) < 1:
                 z[k], s, r = 1 - z[k], s + sign * S_out[k], error
                 (squares, spread), current, changed = new, current + gap, True
-        n_new, n_own = rng.poisson(MASS / N), len(z) - np.count_nonzero(others)
-        if n_new != n_own:
-            wider = spread + (n_new - n_own) / ridge[-1]
+        n_new, n_singletons = rng.poisson(MASS / N), len(z) - np.count_nonzero(others)
+        if n_new != n_singletons:
+            wider = spread + (n_new - n_singletons) / ridge[-1]
             if rng.standard_exponential() > current - log_likelihood(squares, wider):
                 kept, new, spread = others > 0, (0, n_new), wider
                 Z = np.pad(Z[:, kept], [(0, 0), new])
@@ -108,8 +108,8 @@ def timed_fit(n_rows: int) -> dict[str, str]:
     with threadpool_limits(1):
         [(sweep, _)] = race(partial(our_sweep, rng, X, Z), clock=time.process_time)
         # From a random Z nearly every row changes, and takes two rank-one updates.
-        start, seen = rng.permutation(Z), np.ones(X.shape, bool)
-        Z, M, _ = collapsed.sweep(rng, X, seen, start, VARIANCES, MASS, 100)
+        start, observed = rng.permutation(Z), np.ones(X.shape, bool)
+        Z, M, _ = collapsed.sweep(rng, X, observed, start, VARIANCES, MASS, 100)
         exact = posterior(design(Z), X, ridges(Z.shape[1], *VARIANCES))[0]
         began = time.process_time()
         model.fit(X)

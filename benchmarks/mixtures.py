@@ -21,8 +21,10 @@ def simulate(n_rows: int, n_clusters: int = N_COMPONENTS) -> np.ndarray:
     return rng.choice(centres, n_rows) + rng.normal(size=(n_rows, N_COLUMNS))
 
 
-def ours(X: np.ndarray, n_steps: int) -> None:
-    VariationalGaussianMixture(N_COMPONENTS, n_steps, tol=0, merge=False).fit(X)
+def ours(X: np.ndarray, n_steps: int, dof: float = np.inf) -> None:
+    VariationalGaussianMixture(N_COMPONENTS, n_steps, tol=0, dof=dof, merge=False).fit(
+        X
+    )
 
 
 def peer(X: np.ndarray, n_steps: int) -> None:
@@ -49,13 +51,15 @@ def steps(n_rows: int) -> dict[str, str]:
     X = simulate(n_rows)
     fits = [partial(ours, X, 1), partial(ours, X, 21)]
     fits += [partial(peer, X, 1), partial(peer, X, 5)]
-    our_short, our_long, peer_short, peer_long = (seconds for seconds, _ in race(*fits))
-    our_step, peer_step = (our_long - our_short) / 20, (peer_long - peer_short) / 4
+    fits += [partial(ours, X, 1, dof=8), partial(ours, X, 21, dof=8)]
+    seconds = np.reshape([seconds for seconds, _ in race(*fits)], (3, 2))
+    our_step, peer_step, student_step = np.diff(seconds)[:, 0] / [20, 4, 20]
     return {
         "Rows": f"{n_rows:,}",
         "Ours (ms)": f"{1e3 * our_step:.1f}",
         "scikit-learn (ms)": f"{1e3 * peer_step:.0f}",
         "Ratio": f"{peer_step / our_step:.0f}×",
+        "With heavy tails (ms)": f"{1e3 * student_step:.1f}",
     }
 
 
@@ -73,7 +77,9 @@ def whole_fits() -> list[dict[str, str]]:
     X = simulate(10_000, n_clusters=5)
     models = {
         "Ours": VariationalGaussianMixture(N_COMPONENTS),
-        "Ours, without merges": VariationalGaussianMixture(N_COMPONENTS, merge=False),
+        "Ours, without those moves": VariationalGaussianMixture(
+            N_COMPONENTS, merge=False
+        ),
     }
     runs = race(*(partial(model.fit, X) for model in models.values()), rounds=2)
     return [

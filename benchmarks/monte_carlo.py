@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,10 @@ from harness import race, report
 from numba import njit
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp import inference
+from bayesnp import datasets, inference
+from bayesnp.mixtures import DirichletProcessMixture
 from bayesnp.parametric import IsingModel, lattices
+from bayesnp.sequences import InfiniteHMM
 
 X = np.random.default_rng(0).normal(2, 2, 20)
 CHAIN = {"n_chains": 1, "n_warmup": 0, "n_draws": 10}
@@ -81,8 +84,35 @@ def row(name: str, sample: Callable, *functions: Callable) -> dict[str, str]:
     }
 
 
+def recording(name: str, model, n_sweeps: int) -> dict[str, str]:
+    """Time recorded sweeps in compiled stretches, and one call at a time."""
+    run = model._run
+    stepwise = replace(run, sampler=replace(run.sampler, compiled=False))
+    tasks = (each.tasks(n_sweeps)[0] for each in (run, stepwise))
+    (fast, _), (slow, _) = race(*tasks, rounds=3, clock=time.process_time)
+    return {
+        "A recorded sweep of": name,
+        "In stretches (µs)": f"{1e6 * fast / n_sweeps:.1f}",
+        "From Python (µs)": f"{1e6 * slow / n_sweeps:.0f}",
+        "Ratio": f"{slow / fast:.0f}×",
+    }
+
+
+def small_problems() -> list[dict[str, str]]:
+    walk = inference.metropolis(log_joint, 2, step_size=1, thin=1, **CHAIN)
+    series = np.random.default_rng(0).normal(np.repeat([2, 0], [28, 72]))
+    hmm = InfiniteHMM(n_chains=1).fit(series[:, None])
+    mixture = DirichletProcessMixture(n_chains=1).fit(datasets.load_faithful())
+    return [
+        recording("`metropolis`, one move", walk, 100_000),
+        recording("`InfiniteHMM`, 100 steps", hmm, 5000),
+        recording("`DirichletProcessMixture`, 272 eruptions", mixture, 2000),
+    ]
+
+
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
+    report("small_problems", small_problems())
     proposal = log_joint, draw_prior, log_prior
     grid = np.linspace(-10, 10, 2001)[:, None]
     bound = max(vectorised(theta) - log_prior(theta) for theta in grid) + 0.01

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from bayesnp.kernels import RBF
 from bayesnp.multioutput import SparseConvolvedGP
-from bayesnp.multioutput.coregional import CoregionalPrior
 from bayesnp.multioutput.exact import ExactPosterior
+from bayesnp.multioutput.lmc.prior import CoregionalPrior
 
 LENGTHSCALES, NOISE = np.array([0.3, 0.5]), np.array([0.5, 0.4, 0.3])
 MIXING = np.array([[0.7, 0.4], [0.5, -0.6], [0.9, 0.1]])

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from bayesnp.kernels import RBF
 from bayesnp.multioutput import GPRegressionNetwork
-from bayesnp.multioutput.network.variational import Bound
+from bayesnp.multioutput.gprn.variational import Bound
 
 
 def simulate(X, n_outputs, n_nodes, node_scale, weight_scale):

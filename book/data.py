@@ -23,9 +23,12 @@ datasets.load_mcycle().head(3)
 # | `bayesnp data download` | Fetches the files that are missing |
 # | `bayesnp data verify` | Checks the files against their SHA-256 |
 #
-# A file that is missing and cannot be fetched gives an error with its name, its
-# address and the folder to put it in. A file that has changed is refused by name, and
-# is never overwritten.
+# A busy server is tried five more times, after growing pauses or when its `Retry-After`
+# asks. One file's failure does not stop the others, unless the server or the network
+# is down for three in a row. The error gives the file's name, its address and the
+# folder to put it in. What arrived is kept, with the permissions of your umask, so run
+# the command again for the rest. A file that has changed is refused by name, and is
+# never overwritten.
 #
 # ## Credit and terms
 #

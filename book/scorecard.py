@@ -94,10 +94,16 @@ assert worse.loc[worse["method"] == "SPGPC", "dataset"].tolist() == ["ringnorm"]
 #
 # Each tolerance was fixed before its experiment was first run. Kernels, priors and
 # seeds were settled on simulations and training rows, and never by a test score. There
-# are two exceptions, each settled after an earlier version had been scored: [JURA's VB
-# rows](../notebooks/nonparametrics/gprn_table.ipynb#the-best-bound-is-not-the-best-map)
-# use the authors' kernel search, and the moving average (EWMA) chooses its decay from a
-# starting covariance that has not seen the rows that it forecasts.
+# are three exceptions, each settled after an earlier version had been scored:
+#
+# - [JURA's VB rows][jura] use the authors' kernel search.
+# - [GENE](../notebooks/nonparametrics/gprn_table.ipynb#which-replicate) is tested on
+#   its third replicate, since the second has a faulty array. Both are printed.
+# - The moving average (EWMA) chooses its decay from a starting covariance that has not
+#   seen the rows that it forecasts.
+#
+# [jura]:
+# ../notebooks/nonparametrics/gprn_table.ipynb#the-best-bound-is-not-the-best-map
 #
 # ## The experiments
 #

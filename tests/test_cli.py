@@ -26,9 +26,28 @@ def test_reproduce_writes_the_results_and_prints_the_comparison(tmp_path, capsys
     assert main(["reproduce", "all", "--only", "synth/SVM", "--jobs", "1"]) == 0
     assert load_results("gpc", "results")["metric"].tolist() == ["err", "n_sv"]
     written = {path.name for path in (tmp_path / "results").iterdir()}
-    assert written == {"gpc.csv", "gpc.json"}
+    assert written == {"gpc.csv", "gpc.json", ".task_cache"}
     row = r"synth +SVM +err .* 0\.098 +0\.02 +(reproduced|better|worse)"
     assert re.search(row, capsys.readouterr().out)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, capsys):
+    home = tmp_path / "home"
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    monkeypatch.setenv("BAYESNP_DATA", "~/data")
+    (home / "res").mkdir(parents=True)
+    old = "dataset,method,repeat,metric,value\nsynth,SVM,0,err,0.9\n"
+    (home / "res" / "gpc.csv").write_text(old)
+    assert (
+        main(["reproduce", "gpc", "--only=synth/SVM", "--out=~/res", "--jobs=1"]) == 0
+    )
+    assert main(["data", "list", "synth"]) == 0
+    out = capsys.readouterr().out
+    assert re.search(r"synth +SVM +err .* reproduced", out)
+    assert str(home / "data") in out
+    assert load_results("gpc", "~/res")["value"][0] < 0.2
+    assert list(tmp_path.iterdir()) == [home]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from numpy.testing import assert_equal
 from bayesnp.cli import main
 from bayesnp.experiments import cluster, definition, gpc, provenance
 from bayesnp.sequences import InfiniteHMM
-from bayesnp.sequences.infinite.shards import sample_part
+from bayesnp.sequences.ihmm.parallel import sample_part
 from tests.inference import toy
 from tests.sequences.simulations import assert_same_draws, fit_many
 
@@ -88,13 +88,13 @@ def test_chains_equal_the_local_ones(client, grave):
     assert_equal(toy.outcome(remote), toy.outcome(toy.Toy(n_chains=3).fit()))
 
 
-def logged_part(log, die, part, **sweep):
+def logged_part(log, die, *sweep):
     """Note who samples which shards, and from what memory. The tenth task may die."""
     with log.open("a") as file:
-        print(part.edges[0], os.getpid(), id(part.rows), file=file)
+        print(sweep[-1].edges[0], os.getpid(), id(sweep[-1].rows), file=file)
     if len(log.read_text().splitlines()) >= 10:
         die()
-    return sample_part(part, **sweep)
+    return sample_part(*sweep)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -103,7 +103,7 @@ def test_a_shared_sweep_equals_the_local_one(client, grave, tmp_path, monkeypatc
     fatal = partial(
         logged_part, tmp_path / "log", partial(die_once, grave, os.getpid())
     )
-    monkeypatch.setattr("bayesnp.sequences.infinite.workers.sample_part", fatal)
+    monkeypatch.setattr("bayesnp.sequences.ihmm.parallel.sample_part", fatal)
     assert_same_draws(fit_many(InfiniteHMM, scheduler=client.scheduler.address), local)
 
 
@@ -111,7 +111,7 @@ def test_a_shared_sweep_equals_the_local_one(client, grave, tmp_path, monkeypatc
 def test_each_worker_keeps_reading_its_one_copy(client, tmp_path, monkeypatch):
     log = tmp_path / "log"
     logged = partial(logged_part, log, lambda: None)
-    monkeypatch.setattr("bayesnp.sequences.infinite.workers.sample_part", logged)
+    monkeypatch.setattr("bayesnp.sequences.ihmm.parallel.sample_part", logged)
     fit_many(InfiniteHMM, scheduler=client.scheduler.address)
     copies = {tuple(line.split()) for line in log.read_text().splitlines()}
     assert len(copies) == len({process for _, process, _ in copies}) == 2
@@ -140,7 +140,7 @@ def refusal(tmp_path, capsys):
     def refusal(address):
         out = tmp_path / "results"
         assert reproduce("--only", "synth", "--out", out, "--scheduler", address) == 1
-        assert not out.exists()
+        assert not any(out.glob("*.csv"))
         return capsys.readouterr().err
 
     return refusal

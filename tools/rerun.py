@@ -15,6 +15,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
 from nbformat import NotebookNode
 
+from bayesnp.datasets.files import data_folder
+
 ROOT = Path(__file__).parents[1]
 CELL_TIMEOUT = 900  # seconds
 METADATA = {
@@ -52,6 +54,8 @@ def execute(notebook: NotebookNode, folder: Path, *, full: bool) -> None:
         coalesce_streams=True,
     )
     environment = os.environ | ({"BAYESNP_FULL": "1"} if full else {})
+    # The kernel starts in another folder, where a relative path would go astray.
+    environment["BAYESNP_DATA"] = str(data_folder())
     client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
 
 

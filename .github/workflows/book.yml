@@ -4,8 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
-  schedule:
-    - cron: "17 3 * * 0"
+  workflow_call:
   workflow_dispatch:
 
 permissions:
@@ -28,6 +27,8 @@ jobs:
       - run: .ci/run
         env:
           CHROMIUM: google-chrome # the runner has it, and Ubuntu's chromium is a snap
+      - uses: ./.github/actions/keep-data
+        if: always()
       - uses: actions/upload-pages-artifact@v4
         with:
           path: _build/html
@@ -54,29 +55,9 @@ jobs:
       - uses: ./.github/actions/prepare
       - run: python -m pip install --constraint constraints.txt --editable ".[test]"
       - run: bayesnp data download
-      - run: python -m pytest -n 3 --dist loadfile --ignore tests/book
-
-  at-length:
-    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
-    strategy:
-      fail-fast: false
-      matrix:
-        target: [reproduce, verify]
-    runs-on: ubuntu-latest
-    timeout-minutes: 360
-    steps:
-      - uses: actions/checkout@v5
-      - uses: ./.github/actions/prepare
-      - run: make data ${{ matrix.target }}
-        timeout-minutes: 345 # GitHub cancels the job at 360, which would skip the upload
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() && matrix.target == 'reproduce' }}
-        with:
-          name: reproduced
-          path: |
-            results
-            book/**/*.ipynb
-            notebooks/**/*.ipynb
+      - uses: ./.github/actions/keep-data
+        if: always()
+      - run: python -m pytest -n 3 --dist loadgroup --ignore tests/book
 
   publish:
     if: github.ref == 'refs/heads/main' && github.event_name == 'push'

@@ -58,8 +58,9 @@ def clutter_conditional(rng, state, i):
 # The second is probit regression, $P(y = 1) = \Phi(\theta_0 + \theta_1 x)$, on twenty
 # points, with the prior $\theta \sim \mathcal N(0, 4I)$. So few labels cannot rule out
 # a very steep slope, and the posterior is skewed. With $a_i = y_i (1, x_i)$ for
-# $y_i = \pm 1$, the likelihood is $\prod_i \Phi(a_i^\top \theta)$. That is the chance
-# that hidden variables $z_i \sim \mathcal N(a_i^\top \theta, 1)$ are all positive.
+# $y_i = \pm 1$, the likelihood is $\prod_i \Phi(a_i^\top \theta)$. That is the
+# probability that hidden variables $z_i \sim \mathcal N(a_i^\top \theta, 1)$ are all
+# positive.
 #
 # Gibbs sampling and variational Bayes both use those. For $q(\theta)\, q(z)$, the best
 # $q(\theta)$ is centred on the posterior's mode, with covariance

@@ -216,9 +216,9 @@ witness.distributions.round(3)
 # $$ (asymptotic-certainty)
 #
 # The talk shows this with the demo `bayescoin`, which we reconstruct. Three people
-# watch a coin whose chance of heads is $\theta^* = 0.7$. A Beta($a$, $b$) prior acts
-# like $a$ imagined heads and $b$ imagined tails, and each toss adds one to a count.
-# Drag the slider in {numref}`bayescoin` to toss the coin.
+# watch a coin whose probability of heads is $\theta^* = 0.7$. A Beta($a$, $b$) prior
+# acts like $a$ imagined heads and $b$ imagined tails, and each toss adds one to a
+# count. Drag the slider in {numref}`bayescoin` to toss the coin.
 
 # %%
 tosses = np.random.default_rng(0).random(100_000) < 0.7
@@ -234,7 +234,7 @@ def after(n, prior):
     return stats.beta(posterior.a, posterior.b)
 
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "bayescoin", "caption": "`bayescoin`. Three priors meet the same tosses. They still differ after ten, and are one spike after 10,000. Note the growing vertical scale."}, "image": {"alt": "Three densities for the chance of heads, with a slider for the number of tosses, from 0 to 10,000. They start far apart, move together and narrow into one spike at 0.7."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "bayescoin", "caption": "`bayescoin`. Three priors meet the same tosses. They still differ after ten, and are one spike after 10,000. Note the growing vertical scale."}, "image": {"alt": "Three densities for the probability of heads, with a slider for the number of tosses, from 0 to 10,000. They start far apart, move together and narrow into one spike at 0.7."}}
 looks = [("blue", "solid"), ("orange", "dashdot"), ("green", "dot")]
 
 
@@ -255,7 +255,7 @@ def toss(n):
 
 
 stops = [*range(11), 15, 20, 30, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
-axes = [({"title": "chance of heads, θ", "range": [0, 1]}, {"title": "density"})]
+axes = [({"title": "probability of heads, θ", "range": [0, 1]}, {"title": "density"})]
 slider("tosses", {n: toss(n) for n in stops}, axes, start=10)
 
 assert np.ptp([after(10, prior).mean() for prior in watchers.values()]) > 0.2
@@ -386,8 +386,8 @@ assert np.isclose(book.gains.max(), -0.3)
 print(book.stakes.round(2).to_dict())
 
 # %% [markdown]
-# **2.** A coin's chance of heads is 0.2, but your model allows only 0.05 and 0.4. On
-# which will the posterior settle?
+# **2.** A coin's probability of heads is 0.2, but your model allows only 0.05 and 0.4.
+# On which will the posterior settle?
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # On 0.4, although 0.05 is the closer number. KL divergence is harsh on a model that

@@ -17,10 +17,10 @@
 # **Slides.** From "Clustering" to "Infinite mixture models", in the MLSS talk
 # {cite:p}`ghahramani2012mlss`. They report no experiment, so the examples are ours.
 #
-# **Data.** Simulations, the galaxies, and Old Faithful, which is downloaded: see
-# [Data](../../book/data.ipynb).
+# **Data.** Simulations, the galaxies, the crabs, and Old Faithful, which is downloaded:
+# see [Data](../../book/data.ipynb).
 #
-# **Running time.** About twenty seconds.
+# **Running time.** About a minute.
 # :::
 
 # %%
@@ -137,24 +137,30 @@ limit.rename_axis("K").to_frame("log probability").T.round(3)
 # few to leave gain nothing. A **split–merge** move {cite:p}`dahl2003` picks two points.
 # If they share a cluster it proposes to divide it between them, and if not, to join
 # their clusters. The Metropolis–Hastings rule decides. We try both samplers on ten
-# clusters, from a start with one cluster and from a start with fifty.
+# clusters, under a fixed prior. One chain starts from a single cluster, and the other
+# from a rough [variational fit](#two-ways-to-avoid-sampling).
 
 # %%
 rng = np.random.default_rng(0)
 centres = 8.0 * np.column_stack(np.divmod(np.arange(10), 3))
 blobs = rng.choice(centres, 5000) + rng.normal(size=(5000, 2))
 
-chains = DirichletProcessMixture(n_warmup=0, n_draws=200, n_chains=2)
+prior = NormalInverseWishart(blobs.mean(axis=0), 1 / 4, 4, 10 * np.eye(2))
+chains = DirichletProcessMixture(prior=prior, n_warmup=0, n_draws=200, n_chains=2)
 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
     log_joints = {
         name: chains.set_params(n_split_merges=n).fit(blobs).trace_["log_joint"] / 5000
         for name, n in {"Gibbs alone": 0, "with split–merge moves": 10}.items()
     }
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-mixing", "caption": "With split–merge moves, the two chains meet sooner. Until they do, a fit warns that they disagree."}, "image": {"alt": "Two panels of log joint probability against the sweep, each with two chains. With Gibbs alone the chain from one cluster climbs in slow steps. With split-merge moves both quickly reach the same level."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-mixing", "caption": "With split–merge moves, the two chains meet sooner. Until they do, a fit warns that they disagree."}, "image": {"alt": "Two panels of log joint probability against the sweep, each with two chains. With Gibbs alone the chain from one cluster climbs in slow steps. With split-merge moves it soon joins the other."}}
 _, axes = plt.subplots(1, 2, sharey=True, figsize=(7, 2.7))
 for ax, (name, trace) in zip(axes, log_joints.items(), strict=True):
-    ax.semilogx(trace["draw"] + 1, trace.T, label=["from 50 clusters", "from one"])
+    ax.semilogx(
+        trace["draw"] + 1,
+        trace.T,
+        label=["from the variational fit", "from one cluster"],
+    )
     ax.set(xlabel="sweep", title=name)
 axes[0].set_ylabel("log p(X, partition) / n")
 axes[1].legend()
@@ -162,9 +168,124 @@ plt.show()
 
 alone, helped = (trace.to_numpy() for trace in log_joints.values())
 assert np.ptp(helped[:, -50:].mean(axis=1)) < 0.02
-assert (alone[:, :50].mean(axis=1) < helped[:, :50].mean(axis=1) - 0.1).all()
+assert np.ptp(helped[:, 10:50].mean(axis=1)) < np.ptp(alone[:, 10:50].mean(axis=1)) / 2
 
 # %% [markdown]
+# ## Learning the prior
+#
+# We just told the model how wide a cluster is. A guess from the columns' variances is
+# the usual way out, and it fails when clusters are narrow, slanted, or beside one wild
+# value. The talk's remedy for a prior that we cannot state is a [hierarchical
+# one](priors.ipynb#hierarchical-priors). Let the clusters share a typical covariance
+# $B$, and learn it from all of them {cite:p}`richardson1997,gorur2010`:
+#
+# $$
+# \begin{aligned}
+# \Sigma_k &\sim \text{inverse-Wishart}(\nu, \nu B), \\
+# \mu_k &\sim \mathcal N(m, \Sigma_k / \kappa).
+# \end{aligned}
+# $$ (dpm-hyperprior)
+#
+# Here $\nu$ says how alike the clusters are, and $\kappa$ how close. Given the
+# partition, these and $m$ and $B$ are drawn in each sweep. Two more parts make the
+# model robust. A row's noise is $\Sigma_k / w$ for a gamma variable $w$, which gives
+# Student's tails. And a row may belong to no cluster, but to a very broad density. This
+# is the library's default, and [the guide](../../book/tables.md) has the details. We
+# set it beside a prior that expects a fifth of each column's variance.
+
+
+# %%
+def narrow(rng):
+    first = np.repeat([10, 11, 50, 51, 100], 60)
+    return rng.normal(first[:, None], 0.1)
+
+
+def slanted(rng):
+    along, across = rng.normal(0, 10, 90), rng.normal(np.arange(90) % 3 * 2, 0.25)
+    return np.c_[along - across, along + across] / np.sqrt(2)
+
+
+def guess(X):
+    scale = np.diag(X.var(axis=0) / 5)
+    return NormalInverseWishart(X.mean(axis=0), 1 / 4, len(scale) + 2, scale)
+
+
+rng, faithful = np.random.default_rng(0), datasets.load_faithful()
+spoilt = faithful[::2].to_numpy(float, copy=True)
+spoilt[0, 1] = 9999
+cases = {
+    "narrow": (narrow(rng), narrow(rng)),
+    "slanted": (slanted(rng), slanted(rng)),
+    "one wild value": (spoilt, faithful[1::2].to_numpy()),
+}
+models = {
+    (name, kind): DirichletProcessMixture(prior=prior).fit(X)
+    for name, (X, _) in cases.items()
+    for kind, prior in {"guessed": guess(X), "learnt": None}.items()
+}
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-learnt", "caption": "Left: two of five narrow clusters, one unit apart in a range of 90. Middle: three parallel clusters. Right: Old Faithful, with one waiting time of 9,999 minutes that is off the plot. The guessed prior blurs all three.", "width": "100%"}, "image": {"alt": "Two rows of three panels. Under the guessed prior the density is nearly flat over two clumps, one ellipse covers three slanted lines of points, and two ellipses run off the top and bottom of the eruptions. Under the learnt prior there are two peaks, three thin ellipses, and two ellipses."}}
+_, axes = plt.subplots(2, 3, sharex="col", sharey="col", figsize=(7.5, 4.8))
+line = np.linspace(9, 12, 301)[:, None]
+for (left, middle, right), kind in zip(axes, ["guessed", "learnt"], strict=True):
+    left.plot(line, np.exp(models["narrow", kind].score_samples(line)), "k")
+    left.plot(cases["narrow"][0][:120], np.full(120, -0.04), "|C0", alpha=0.4)
+    left.set(xlabel="x", ylabel="density", title=f"narrow, {kind}")
+    plot.mixture(models["slanted", kind], cases["slanted"][0], middle)
+    middle.set(xlim=(-9, 9), ylim=(-7, 11), title=f"slanted, {kind}")
+    plot.mixture(models["one wild value", kind], spoilt, right)
+    right.set(xlim=(1, 6), ylim=(35, 105), xlabel="eruption", ylabel="waiting")
+    right.set_title(f"one wild value, {kind}")
+plt.show()
+
+# %%
+learning = pd.DataFrame(
+    {
+        key: {
+            "held-out log density": model.score(cases[key[0]][1]),
+            "clusters over 5%": (model.weights_ > 0.05).sum(),
+            "outliers": model.outliers_.sum(),
+        }
+        for key, model in models.items()
+    }
+).T.convert_dtypes()
+learning.round(2)
+
+# %% tags=["remove-cell"]
+learnt, guessed = (learning.xs(kind, level=1) for kind in ("learnt", "guessed"))
+gains = (learnt - guessed)["held-out log density"]
+assert learnt["clusters over 5%"].tolist() == [5, 3, 2] and gains.min() > 0.2
+assert learnt["outliers"].tolist() == [0, 0, 1]
+glue("dpm-gains", f"{gains.min():.1f} to {gains.max():.1f}", display=False)
+
+# %% [markdown]
+# Learning the prior gains {glue:text}`dpm-gains` nats a point. It can do so because the
+# clusters are several: each is a data point for $B$.
+#
+# The same model takes a table as it comes. A column of labels has its own probabilities
+# in each cluster, and a gap is one more unknown. We hide a fifth of the crabs' table,
+# labels and all, and ask for it back.
+
+# %%
+crabs = datasets.load_crabs()[["sp", "sex", "FL", "RW", "CL", "CW", "BD"]]
+hidden = pd.DataFrame(rng.random(crabs.shape) < 0.2, crabs.index, crabs.columns)
+shore = VariationalGaussianMixture().fit(crabs.mask(hidden))
+shore.profiles_[: shore.n_components_].round(2)
+
+# %% tags=["remove-cell"]
+right = (shore.reconstruction_ == crabs)[hidden][["sp", "sex"]].stack().dropna().mean()
+sizes = crabs.select_dtypes("number")
+errors = ((shore.reconstruction_[sizes.columns] - sizes) / sizes.std())[hidden]
+error = (errors**2).mean(axis=None) ** 0.5
+assert shore.n_components_ == 4 and right > 0.8 and error < 0.3
+glue("dpm-labels", f"{right:.0%}", display=False)
+glue("dpm-filled", f"{error:.2f}", display=False)
+
+# %% [markdown]
+# The clusters are the two species by the two sexes. In `reconstruction_`,
+# {glue:text}`dpm-labels` of the hidden labels are right, and the measurements err by
+# {glue:text}`dpm-filled` of a standard deviation.
+#
 # ## More data, more clusters
 #
 # The talk warns that a fixed model, such as a mixture of six Gaussians, can predict
@@ -206,7 +327,6 @@ growth.round(2)
 # %% tags=["remove-cell"]
 lead = growth["infinite mixture"] - growth["six Gaussians"]
 assert growth["mean clusters"].is_monotonic_increasing
-assert growth.loc[3000, "their R-hat"] > 1.05
 assert lead[3000] > 0.3 and lead[3000] > lead[300]
 glue("dpm-lead", f"{lead[3000]:.2f}", display=False)
 
@@ -214,8 +334,8 @@ glue("dpm-lead", f"{lead[3000]:.2f}", display=False)
 # The last two columns are mean log densities of new points. Six Gaussians run out of
 # room, and end {glue:text}`dpm-lead` nats a point behind. The spiral is one object,
 # though. What grows here is the number of pieces that its density needs. There are
-# many ways to cut it up, and at 3,000 points R-hat says that the chains have yet to
-# agree on them, so read that count as rough.
+# many ways to cut it up, and two chains may not visit them all, so read that count as
+# rough.
 #
 # ## The galaxies
 #
@@ -229,7 +349,7 @@ galaxies = datasets.load_galaxies() / 1000
 sky = DirichletProcessMixture().fit(galaxies)
 sky.diagnostics().round(2)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-galaxies", "caption": "Left: the predictive density, above the velocities. Middle: the number of clusters is uncertain. Right: the slow and the fast group are each clear, and the doubt is about how to divide the middle."}, "image": {"alt": "A density with a large central mass and two small outlying bumps; a bar chart of the number of clusters, spread from three to about twenty; and a matrix with two solid corner blocks and a blurred central block."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-galaxies", "caption": "Left: the predictive density, above the velocities. Middle: the number of clusters is uncertain. Right: the slow and the fast group are each clear, and the doubt is about how to divide the middle."}, "image": {"alt": "A density with a large central mass and two small outlying bumps; a bar chart of the number of clusters, spread from two to about twenty; and a matrix with two solid corner blocks and a blurred central block."}}
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(8, 2.6), width_ratios=[4, 3, 3])
 grid = pd.DataFrame({"velocity": np.linspace(5, 40, 351)})
 density, together = np.exp(sky.score_samples(grid)), sky.coclustering()
@@ -269,12 +389,14 @@ assert together[:7, 9:].max() < 0.05
 # $$ (dpm-tree)
 #
 # One pass up the tree sums over exponentially many partitions. It leaves out the rest,
-# so like the variational method it gives a lower bound on the evidence.
+# so like the variational method it gives a lower bound on the evidence. Since $r$
+# favours large subtrees, one can snowball through its neighbours. So the library also
+# builds trees by the ratio of marginal likelihoods alone, and keeps the highest bound.
+# Both methods learn the prior by maximising the variational bound.
 
 # %%
-faithful = datasets.load_faithful()
 methods = {
-    "MCMC": DirichletProcessMixture(n_chains=2),
+    "MCMC": DirichletProcessMixture(n_draws=4000, n_chains=2),
     "variational": DirichletProcessMixture(inference="variational"),
     "hierarchical": BayesianHierarchicalClustering(),
 }
@@ -327,7 +449,7 @@ scores = pd.DataFrame(
 )
 scores.round(3)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-price", "caption": "Held-out log density against the time of one fit. Sampling, with two chains of 1,200 sweeps, costs most. The bars are standard errors of the difference from it."}, "image": {"alt": "Two panels, for the galaxies and Old Faithful, of held-out density against seconds on a logarithmic axis. The three methods lie at nearly one height, with MCMC furthest right. A single Gaussian lies well below."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-price", "caption": "Held-out log density against the time of one fit. Sampling, with two chains of 4,200 sweeps, costs most. The bars are standard errors of the difference from it."}, "image": {"alt": "Two panels, for the galaxies and Old Faithful, of held-out density against seconds on a logarithmic axis. The three methods lie at nearly one height, with MCMC furthest right. A single Gaussian lies well below."}}
 _, axes = plt.subplots(1, 2, sharex=True, figsize=(7.5, 2.8))
 for ax, data in zip(axes, ["galaxies", "Old Faithful"], strict=True):
     for name, marker in zip(rivals, "os^x", strict=True):
@@ -351,7 +473,8 @@ glue("dpm-worst", f"{worst:.2f}", display=False)
 # ## What we found
 #
 # As the slides say, the limit exists, the infinitely many parameters can be integrated
-# out, and the model grows with the data where six Gaussians cannot. We ran three of
+# out, and the model grows with the data where six Gaussians cannot. Its prior matters,
+# and can be learnt. We ran three of
 # their four methods, leaving out expectation propagation. The promise to infer the
 # number of clusters needs care. The count depends on the
 # prior, and does not settle even when there is a true one, as the exercises show
@@ -396,7 +519,8 @@ for n in (10, 100, 1000):
 # copy them with a tenth of the bits flipped, and recover them.
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
-# With a beta prior on each bit's chance, the predictive density is a ratio of counts.
+# With a beta prior on each bit's probability, the predictive density is a ratio of
+# counts.
 rng = np.random.default_rng(0)
 patterns = rng.random((3, 30)) < 0.5
 copies = np.repeat(patterns, [50, 30, 20], axis=0) ^ (rng.random((100, 30)) < 0.1)

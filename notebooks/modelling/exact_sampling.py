@@ -154,8 +154,8 @@ neighbours = abs(sites[:, None] - sites).sum(axis=2) == 1
 
 def sweep(spins, u):
     for i in range(9):
-        chance = special.expit(2 * small.coupling * (spins @ neighbours[i]))
-        spins[:, i] = np.where(u[:, i] < chance, 1, -1)
+        probability = special.expit(2 * small.coupling * (spins @ neighbours[i]))
+        spins[:, i] = np.where(u[:, i] < probability, 1, -1)
     return spins
 
 

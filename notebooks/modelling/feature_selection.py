@@ -119,7 +119,7 @@ def contest(rng, weights):
     X, y = draw(rng, weights)
     average, keep_all = SubsetAveragedRegression(), SubsetAveragedRegression(1)
     best = average.fit(X, y).best_subset_
-    # An empty subset is the same as any other, with no chance of inclusion.
+    # An empty subset is the same as any other, with an inclusion probability of 0.
     kept = best if best.any() else ~best
     only_best = SubsetAveragedRegression(float(best.any())).fit(X[:, kept], y)
     return {

@@ -32,8 +32,8 @@ plot.use_style()
 from myst_nb import glue
 
 # %% [markdown]
-# One example serves throughout. A treatment works with an unknown chance $\theta$, and
-# we see $k$ successes in $n$ trials. A Beta$(a, b)$ prior gives a
+# One example serves throughout. A treatment works with an unknown probability $\theta$,
+# and we see $k$ successes in $n$ trials. A Beta$(a, b)$ prior gives a
 # Beta$(a + k, b + n - k)$ posterior.
 
 # %%
@@ -105,8 +105,8 @@ rules["k / n"] = k / n
 
 
 def risk(rule):
-    chances = stats.binom.pmf(k, n, theta[:, None])
-    return (chances * (rule - theta[:, None]) ** 2).sum(axis=1)
+    probabilities = stats.binom.pmf(k, n, theta[:, None])
+    return (probabilities * (rule - theta[:, None]) ** 2).sum(axis=1)
 
 
 def average(values, prior):
@@ -156,8 +156,9 @@ summary.round(4)
 
 # %%
 def coverage(low, high, n):
-    chances = stats.binom.pmf(np.arange(n + 1), n, theta[:, None])
-    return (chances * ((low <= theta[:, None]) & (theta[:, None] <= high))).sum(axis=1)
+    probabilities = stats.binom.pmf(np.arange(n + 1), n, theta[:, None])
+    covers = (low <= theta[:, None]) & (theta[:, None] <= high)
+    return (probabilities * covers).sum(axis=1)
 
 
 def credible_coverage(prior, n):

@@ -53,8 +53,8 @@ from myst_nb import glue
 #
 # It is unbiased, and its standard error is the standard deviation of $g$ over
 # $\sqrt n$. The dimension $d$ does not appear, whereas a grid of ten points a side has
-# $10^d$ points. We estimate the chance that a standard normal vector is shorter than
-# $\sqrt d$, a hundred times over, and record the root mean squared error.
+# $10^d$ points. We estimate the probability that a standard normal vector is shorter
+# than $\sqrt d$, a hundred times over, and record the root mean squared error.
 
 
 # %%
@@ -229,10 +229,10 @@ assert collapsed == [40, 70, 100]
 target = np.array([1, 4, 2, 5, 3]) / 15
 
 
-def metropolis_matrix(pairs, chance=0.5):
+def metropolis_matrix(pairs, probability=0.5):
     T = np.zeros((5, 5))
     for a, b in [*pairs, *np.flip(pairs)]:
-        T[a, b] = chance * min(1, target[b] / target[a])
+        T[a, b] = probability * min(1, target[b] / target[a])
     return T + np.diag(1 - T.sum(axis=1))
 
 
@@ -442,8 +442,8 @@ for start, should_warn in [([[10], [10]], False), ([[-10], [10]], True)]:
 # states, what distribution do you get by recording only the accepted moves?
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
-# The target times the chance of leaving each state. The peaks, where most proposals are
-# rejected, lose the weight that those repeats gave them.
+# The target times the probability of leaving each state. The peaks, where most
+# proposals are rejected, lose the weight that those repeats gave them.
 T = matrices["propose either neighbour"]
 leaving = 1 - T.diagonal()
 jumps = (T - np.diag(T.diagonal())) / leaving[:, None]

@@ -129,8 +129,8 @@ assert (lost.iloc[0] > 2).all()
 # \left|\frac{d\theta}{d\phi}\right|.
 # $$ (map-jacobian)
 #
-# We see two heads in eight tosses, under a uniform prior on the chance $\theta$. Three
-# people hold this one posterior, and write it in three ways.
+# We see two heads in eight tosses, under a uniform prior on the probability $\theta$.
+# Three people hold this one posterior, and write it in three ways.
 
 # %%
 coin = BetaBernoulli(1, 1).posterior([1, 1, 0, 0, 0, 0, 0, 0])
@@ -312,8 +312,8 @@ pd.DataFrame({"truth": weights, "mean": mean, "sd": std}).round(4)
 #
 # ## Exercises
 #
-# **1.** Find a coordinate in which the MAP coin has a 90% chance of heads, after the
-# same two heads in eight.
+# **1.** Find a coordinate in which the MAP coin has a probability of heads of 0.9,
+# after the same two heads in eight.
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # Squeeze the axis around 0.9, and the density piles up there. With dφ/dθ equal to the

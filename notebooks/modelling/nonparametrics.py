@@ -453,9 +453,9 @@ assert columns.ppf(0.001) < Z.shape[1] < columns.ppf(0.999)
 #
 # In a trial of the drug 6-MP, 42 leukaemia patients were followed until they relapsed.
 # Some had not relapsed when last seen, so their times are **censored**: we know only a
-# lower bound. Such data are easiest to describe by the **hazard** $dA(t)$, the chance
-# of a relapse at $t$ for someone who has lasted until then. The survival curve is the
-# running product $S(t) = \prod_{s \le t} (1 - dA(s))$.
+# lower bound. Such data are easiest to describe by the **hazard** $dA(t)$, the
+# probability of a relapse at $t$ for someone who has lasted until then. The survival
+# curve is the running product $S(t) = \prod_{s \le t} (1 - dA(s))$.
 #
 # The **beta process** {cite:p}`hjort1990` gives each instant its own coin, with a beta
 # prior about a guess $dA_0$ that is worth $c$ patients. If $Y$ patients were at risk
@@ -541,8 +541,8 @@ glue("np-gain-interval", f"{low:.1f} to {high:.1f}", display=False)
 # - The **gamma process** has $\nu(w) = \alpha w^{-1} e^{-w}$. Its weights serve as
 #   rates of events. Divided by its total, it is a Dirichlet process.
 # - The **beta process** has $\nu(w) = \alpha c w^{-1} (1 - w)^{c - 1}$. Its weights are
-#   chances, like the hazards above. With $c = 1$, let each customer toss every atom's
-#   coin, and we have the Indian buffet.
+#   probabilities, like the hazards above. With $c = 1$, let each customer toss every
+#   atom's coin, and we have the Indian buffet.
 #
 # Both intensities have an infinite integral near zero. So there are infinitely many
 # atoms, nearly all tiny, and a finite total.

@@ -65,8 +65,8 @@ shifted.rename_axis("prior std").round(3)
 # It need not. Take the treatments of [the last chapter](priors.ipynb), with
 # $x_j \sim \mathcal N(\theta_j, 1)$ and $\theta_j \sim \mathcal N(0, \tau^2)$. As
 # $\tau$ is a scale, $p(\tau) \propto 1 / \tau$ seems the obvious choice. But as
-# $\tau \to 0$ the likelihood levels off, at the chance that the data are all noise.
-# That is never zero, and it multiplies an infinite stretch of $\log\tau$.
+# $\tau \to 0$ the likelihood levels off, at the probability that the data are all
+# noise. That is never zero, and it multiplies an infinite stretch of $\log\tau$.
 #
 # We cut the prior off below some tiny $\tau$, and see whether the cut matters.
 
@@ -142,9 +142,9 @@ assert gain.mean() == 0
 # p(\phi) = p(\theta) \left| \frac{d\theta}{d\phi} \right|,
 # $$ (change-of-variables)
 #
-# so a prior that is flat in a coin's chance of heads, $\theta$, is not flat in its log
-# odds, $\phi$. {cite:t}`jeffreys1946` found a rule that gives the same answer in any
-# coordinates:
+# so a prior that is flat in a coin's probability of heads, $\theta$, is not flat in its
+# log odds, $\phi$. {cite:t}`jeffreys1946` found a rule that gives the same answer in
+# any coordinates:
 #
 # $$
 # \begin{gathered}
@@ -164,8 +164,8 @@ assert gain.mean() == 0
 # then carry each result back to $\theta$.
 
 # %%
-coordinates = {  # a grid, and the map from it to the chance of heads
-    "chance": (expit(np.linspace(-14, 14, 281)), lambda chance: chance),
+coordinates = {  # a grid, and the map from it to the probability of heads
+    "probability": (expit(np.linspace(-14, 14, 281)), lambda probability: probability),
     "log odds": (np.linspace(-14, 14, 281), expit),
     "cube root": (np.cbrt(expit(np.linspace(-14, 14, 281))), lambda root: root**3),
 }
@@ -177,29 +177,29 @@ def cumulative(density, grid):
 
 
 flat, jeffreys = {}, {}
-for name, (grid, to_chance) in coordinates.items():
+for name, (grid, to_probability) in coordinates.items():
 
-    def log_toss(x, parameter, to_chance=to_chance):
-        chance = to_chance(parameter)
-        return np.log(np.where(x, chance, 1 - chance))
+    def log_toss(x, parameter, to_probability=to_probability):
+        probability = to_probability(parameter)
+        return np.log(np.where(x, probability, 1 - probability))
 
     jeffreys[name] = cumulative(jeffreys_prior(log_toss, grid, outcomes=[0, 1]), grid)
     flat[name] = cumulative(np.ones_like(grid), grid)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "objective-invariance", "caption": "Two rules, each applied in three coordinate systems and carried back to the chance of heads. Flatness gives three priors. Jeffreys' rule gives one. The flat prior on the log odds is improper, and is cut off at ±14."}, "image": {"alt": "Two panels of cumulative distributions. For flat priors, three different curves. For Jeffreys priors, three curves that lie on top of one another."}}
-chance = coordinates["chance"][0]
+# %% tags=["hide-input"] mystnb={"figure": {"name": "objective-invariance", "caption": "Two rules, each applied in three coordinate systems and carried back to the probability of heads. Flatness gives three priors. Jeffreys' rule gives one. The flat prior on the log odds is improper, and is cut off at ±14."}, "image": {"alt": "Two panels of cumulative distributions. For flat priors, three different curves. For Jeffreys priors, three curves that lie on top of one another."}}
+probability = coordinates["probability"][0]
 _, axes = plt.subplots(1, 2, figsize=(7.5, 2.8), sharey=True)
 for ax, rule, title in zip(axes, (flat, jeffreys), ("flat", "Jeffreys"), strict=True):
     for name, style, width in zip(rule, ["-", "--", ":"], [4, 2.5, 2], strict=True):
-        ax.plot(chance, rule[name], style, lw=width, label=f"in the {name}")
-    ax.set(title=title, xlabel="chance of heads, θ")
+        ax.plot(probability, rule[name], style, lw=width, label=f"in the {name}")
+    ax.set(title=title, xlabel="probability of heads, θ")
 axes[0].set_ylabel("cumulative probability")
 axes[1].legend()
 plt.show()
 
 arcsine = stats.beta(0.5, 0.5)
-assert np.allclose(logit(chance), coordinates["log odds"][0])
-assert np.allclose(list(jeffreys.values()), arcsine.cdf(chance), atol=2e-3)
+assert np.allclose(logit(probability), coordinates["log odds"][0])
+assert np.allclose(list(jeffreys.values()), arcsine.cdf(probability), atol=2e-3)
 assert np.ptp(list(flat.values()), axis=0).max() > 0.3
 
 # %% [markdown]
@@ -254,7 +254,7 @@ priors.round(2)
 theta = np.sin(np.linspace(0, np.pi / 2, 401)) ** 2  # finer towards the ends
 references = {
     n: reference_prior(
-        lambda heads, chance, n=n: stats.binom.logpmf(heads, n, chance),
+        lambda heads, probability, n=n: stats.binom.logpmf(heads, n, probability),
         theta,
         outcomes=np.arange(n + 1),
         tol=1e-5,

@@ -79,7 +79,8 @@ assert (np.diff(errors) < 0).all()
 #
 # We can see every data set at once if the data are 20 tosses of a coin. Take three
 # models. In the first the coin is fair. In the second it is roughly fair, with a
-# Beta(8, 8) prior on its chance of heads. In the third that chance could be anything.
+# Beta(8, 8) prior on its probability of heads. In the third that probability could be
+# anything.
 
 # %%
 N = 20
@@ -121,8 +122,8 @@ assert winner[[10, 13, 18]].tolist() == ["fair", "roughly fair", "anything"]
 #
 # ### Two more readings
 #
-# The evidence is the chance that parameters *picked at random from the prior* would
-# produce our data. We can take that literally.
+# The evidence is the probability that parameters *picked at random from the prior*
+# would produce our data. We can take that literally.
 
 # %%
 simulated = coins["roughly fair"].simulate(100_000, N, random_state=0).sum(axis=1)

@@ -184,7 +184,7 @@ rates.round(2).to_frame("posterior mean rate")
 # %% [markdown]
 # The talk goes further: what matters most in Bayesian methods is not the prior, but the
 # *averaging*. Toss a coin three times and see three heads. Under a flat prior, the most
-# probable chance of heads is 1, which declares tails impossible. The very same
+# probable coin always lands heads, which declares tails impossible. The very same
 # posterior, averaged over, gives tails a sensible probability.
 
 # %%

@@ -86,8 +86,8 @@ assert np.isclose(posterior["broken"], 90 / (90 + 495))
 glue("rules-broken", f"{posterior['broken']:.0%}", display=False)
 
 # %% [markdown]
-# Probably not: the chance is {glue:text}`rules-broken`. Sound rangefinders are so much
-# more common that they give most of the wild readings.
+# Probably not: the probability is {glue:text}`rules-broken`. Sound rangefinders are so
+# much more common that they give most of the wild readings.
 #
 # Machine learning is this calculation with larger tables. For data $\mathcal D$ and a
 # model $m$ with parameters $\theta$, the rules tell us how to **learn**,
@@ -384,7 +384,7 @@ print(f"P(broken) = {at_once['broken']:.2f}")
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # Each line produces exactly one labelling, so the evidence is a histogram of them. No
 # line produces the two "exclusive or" patterns. If we saw one, Bayes' rule would divide
-# by zero: the model is refuted. A small chance of a flipped label would mend that.
+# by zero: the model is refuted. A small probability of a flipped label would mend that.
 corners = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])
 produced = classify(lines, corners)
 patterns = product([1, -1], repeat=4)

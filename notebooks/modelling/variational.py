@@ -130,21 +130,33 @@ def simulate(n, rng):
 data = simulate(300, np.random.default_rng(0))
 
 # %% [markdown]
-# Both algorithms get the same prior and the same start. With `tol=0` they take exactly
+# Both algorithms get the same start and the same prior, which expects a component to
+# have a fifth of each column's variance. Left out, it would be
+# [learnt](dirichlet_mixtures.ipynb#learning-the-prior). With `tol=0` they take exactly
 # the steps asked for, and `merge=False` turns off a shortcut (see the first exercise).
 # Press *Play* in {numref}`vb-pruning` to watch them from the first step.
 
+
 # %%
+def fixed(X):
+    scale = np.diag(np.var(X, axis=0) / 5)
+    prior = NormalInverseWishart(np.mean(X, axis=0), 1 / 4, len(scale) + 2, scale)
+    return {"prior": prior, "concentration": 1}
+
+
 steps = (1, 2, 3, 5, 7, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 200, 300)
 runs = {
-    "EM for MAP": [MAPGaussianMixture(10, n, tol=0).fit(data) for n in steps],
+    "EM for MAP": [
+        MAPGaussianMixture(10, n, tol=0, **fixed(data)).fit(data) for n in steps
+    ],
     "Variational": [
-        VariationalGaussianMixture(10, n, tol=0, merge=False).fit(data) for n in steps
+        VariationalGaussianMixture(10, n, tol=0, merge=False, **fixed(data)).fit(data)
+        for n in steps
     ],
 }
 point, bayes = runs["EM for MAP"][-1], runs["Variational"][-1]
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "vb-pruning", "caption": "`run_simple`. The components in use, at two standard deviations. EM keeps spare ones, and fits them to chance clumps. Variational Bayes empties them."}, "image": {"alt": "Two scatter plots of four clusters, with ellipses, and a slider for the step, from 1 to 300. Both start with ten ellipses. EM ends with several extra ones. Variational Bayes ends with one for each cluster."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "vb-pruning", "caption": "`run_simple`. The components in use, at two standard deviations. EM keeps spare ones, and fits them to probability clumps. Variational Bayes empties them."}, "image": {"alt": "Two scatter plots of four clusters, with ellipses, and a slider for the step, from 1 to 300. Both start with ten ellipses. EM ends with several extra ones. Variational Bayes ends with one for each cluster."}}
 angles = np.r_[np.linspace(0, 2 * np.pi, 25), np.nan]  # the NaN lifts the pen
 circle = np.array([np.cos(angles), np.sin(angles)])
 dots = {"color": plot.COLOURS["grey"], "size": 3}
@@ -208,8 +220,8 @@ fresh = simulate(5000, np.random.default_rng(1))
 
 
 def compare(n_components):
-    point = MAPGaussianMixture(n_components).fit(data)
-    bayes = VariationalGaussianMixture(n_components).fit(data)
+    point = MAPGaussianMixture(n_components, **fixed(data)).fit(data)
+    bayes = VariationalGaussianMixture(n_components, **fixed(data)).fit(data)
     return {
         "EM, training": point.score(data),
         "EM, new": point.score(fresh),
@@ -300,11 +312,11 @@ assert gaps.idxmax() in (2, 4)
 rng = np.random.default_rng(0)
 turn = 0.9 * np.array([[np.cos(0.4), -np.sin(0.4), 0], [np.sin(0.4), np.cos(0.4), 0]])
 dynamics, loadings = np.vstack([turn, [0, 0, 0.7]]), rng.normal(size=(3, 12))
-shocks, states = rng.normal(size=(2100, 3)), np.zeros((2100, 3))
+whitened, states = rng.normal(size=(2100, 3)), np.zeros((2100, 3))
 for t in range(1, 2100):
-    states[t] = dynamics @ states[t - 1] + shocks[t]
+    states[t] = dynamics @ states[t - 1] + whitened[t]
 cases = {
-    "factor analysis": (FactorAnalyzers, rng.normal(shocks @ loadings)),
+    "factor analysis": (FactorAnalyzers, rng.normal(whitened @ loadings)),
     "linear dynamical system": (LinearDynamicalSystem, rng.normal(states @ loadings)),
 }
 
@@ -389,11 +401,13 @@ pd.DataFrame(table, ["bound", "dimensions"]).T.rename_axis("components offered")
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # No. In ten dimensions each spare component fits its own points well enough to keep
 # them, and the steps stop at a local maximum. The bound itself is not at fault: it far
-# prefers three. By default the estimator tries joining pairs of components, and keeps
-# any merge that raises the bound.
+# prefers three. By default the estimator tries merging and splitting components, and
+# keeps any move that raises the bound.
 rng = np.random.default_rng(0)
 wide = rng.normal(size=(600, 10)) + np.repeat(4 * rng.normal(size=(3, 10)), 200, axis=0)
-plain, merged = (VariationalGaussianMixture(merge=m).fit(wide) for m in (False, True))
+plain, merged = (
+    VariationalGaussianMixture(merge=m, **fixed(wide)).fit(wide) for m in (False, True)
+)
 for model in (plain, merged):
     print(f"{model.n_components_} in use, bound {model.lower_bound_:.0f}")
 assert merged.n_components_ == 3 < plain.n_components_
@@ -409,8 +423,8 @@ assert merged.lower_bound_ > plain.lower_bound_ + 100
 differences = []
 for n in (1000, 10_000, 100_000):
     sample = simulate(n, np.random.default_rng(0))
-    best = n * MAPGaussianMixture(4).fit(sample).score(sample)
-    bound = VariationalGaussianMixture(4).fit(sample).lower_bound_
+    best = n * MAPGaussianMixture(4, **fixed(sample)).fit(sample).score(sample)
+    bound = VariationalGaussianMixture(4, **fixed(sample)).fit(sample).lower_bound_
     differences.append(bound - bic(best, 23, n))
     print(f"n = {n}: penalty {best - bound:.0f}, bound − BIC {differences[-1]:.0f}")
 assert np.ptp(differences) < 3

@@ -84,9 +84,9 @@ plt.show()
 #
 # That grows only as $\log K$, so any wide enough layer can expect a narrower one above
 # it. The chain keeps returning to the neighbourhood of the width at which
-# $\lambda(K) = K$. On each visit it has a chance $e^{-\lambda(K)}$ of drawing no units,
-# and from there it never leaves. So the depth has no bound, and yet is finite with
-# probability one.
+# $\lambda(K) = K$. On each visit it has a probability $e^{-\lambda(K)}$ of drawing no
+# units, and from there it never leaves. So the depth has no bound, and yet is finite
+# with probability one.
 
 # %%
 rng, prior = np.random.default_rng(0), CascadingBuffet(mass=2, concentration=1)
@@ -159,11 +159,11 @@ for each, mean in zip(above, theory, strict=True):
 # %%
 def count_parents(birth_ratio, n_steps=100_000):
     k, visits = 0, np.zeros(30)
-    for is_birth, chance in np.random.default_rng(0).random((n_steps, 2)):
+    for is_birth, uniform in np.random.default_rng(0).random((n_steps, 2)):
         if is_birth < 0.5:
-            k += chance < birth_ratio(k)
+            k += uniform < birth_ratio(k)
         elif k > 0:
-            k -= chance < 1 / birth_ratio(k - 1)
+            k -= uniform < 1 / birth_ratio(k - 1)
         visits[k] += 1
     return visits / n_steps
 
@@ -186,7 +186,7 @@ say("rate", r)
 # average, where the prior says {glue:text}`deep_rate`. It even runs the wrong way: the
 # rarer such parents should be, the more it makes. We cannot tell whether the slip was
 # in the authors' program or only on the page. `CascadingIBP` uses {eq}`deep-birth`. Its
-# whole sweep passes [Geweke's test](../../book/sampling.md#proving-a-sampler), and
+# whole sweep passes [Geweke's test](../../book/sampling.md#gewekes-test), and
 # fails it with the printed ratio.
 #
 # ## A network that we know

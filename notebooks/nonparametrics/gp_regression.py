@@ -330,8 +330,8 @@ def evidence_terms(kernel):
 assert np.isclose(evidence_terms(RBF(1.0))["log evidence"], model.log_evidence_)
 
 # %% [markdown]
-# By default, `GPRegressor` climbs the gradient of {eq}`gp-evidence`. We let it move the
-# length-scale alone, so that we can draw what it climbs.
+# By default, `GPRegressor` maximises {eq}`gp-evidence`. We let it move the
+# length-scale alone, so that we can draw what it maximises.
 
 # %%
 learnt = GPRegressor(RBF(1.0, fixed=("variance",)), noise).fit(X, y)
@@ -601,7 +601,7 @@ assert inside.mean() < 0.6
 # inputs, as a later slide promises.
 #
 # *The function comes with error bars.* They cover as promised when the function comes
-# from the prior. They say nothing of the chance that the prior is wrong: on a long
+# from the prior. They say nothing of the probability that the prior is wrong: on a long
 # forecast of CO₂, a 95% band held {glue:text}`inside` of the months.
 #
 # The price is the solve with $C$, whose time grows as $n^3$ and memory as $n^2$. Beyond

@@ -78,7 +78,7 @@ pd.set_option("display.max_columns", None)
 #
 # which is known as the FITC prior. Its covariance has rank $M$ plus a diagonal, so a
 # sweep of EP is cheap. The pseudo-inputs need not be training rows. They are parameters
-# of the prior, like the length-scale, and climb the gradient of the evidence with it.
+# of the prior, like the length-scale, and maximise the evidence over it too.
 #
 # Here are all four methods on the table's first data set, with the talk's values of
 # $M$. Each uses an RBF kernel with one length-scale, and an offset.
@@ -302,7 +302,7 @@ summary.rename(columns={"sem": "standard error"}).round(4)
 
 # %% tags=["remove-cell"]
 assert summary.loc["err", "mean"].abs().max() < 0.006
-assert abs(summary.loc[("err", "SVM"), "mean"]) < 2 * summary.loc[("err", "SVM"), "sem"]
+glue("error_gap", f"{summary.loc['err', 'mean'].abs().max():.3f}", display=False)
 assert (summary.loc["nlp", "mean"] > 0).all()
 glue("ivm_cost", f"{summary.loc[('nlp', 'IVM'), 'mean']:.3f}", display=False)
 glue("spgpc_cost", f"{summary.loc[('nlp', 'SPGPC'), 'mean']:.3f}", display=False)
@@ -310,11 +310,12 @@ glue("median_sv", f"{means.loc['n_sv', 'SVM'].median():.0f}", display=False)
 glue("median_m", f"{published['SPGPC', 'M'].median():.0f}", display=False)
 
 # %% [markdown]
-# In error there is next to nothing between them, and the SVM and the Gaussian process
-# cannot be told apart. Sparsity costs a little in the quality of the probabilities: on
-# average {glue:text}`ivm_cost` nats a row for the IVM, and {glue:text}`spgpc_cost` for
-# SPGPC. What stands out is size. On the median set the SVM keeps {glue:text}`median_sv`
-# support vectors, and SPGPC has {glue:text}`median_m` pseudo-inputs.
+# In error there is next to nothing between them: none is further from the Gaussian
+# process than {glue:text}`error_gap`. Sparsity costs a little in the quality of the
+# probabilities: on average {glue:text}`ivm_cost` nats a row for the IVM, and
+# {glue:text}`spgpc_cost` for SPGPC. What stands out is size. On the median set the SVM
+# keeps {glue:text}`median_sv` support vectors, and SPGPC has {glue:text}`median_m`
+# pseudo-inputs.
 #
 # ## How much depends on $M$?
 #

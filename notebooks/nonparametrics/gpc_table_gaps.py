@@ -3,7 +3,6 @@
 #   bayesnp:
 #     data:
 #     - breast-cancer
-#     - heart
 #     - image
 #     - ringnorm
 #     - splice
@@ -14,15 +13,15 @@
 # %% [markdown]
 # # Where Table 1 differs, and why
 #
-# When a recomputed number disagrees with a published one, is the fault in our code, in
-# the protocol or in the luck of the splits? A result that is *better* than the
-# original needs that question as much as one that is worse.
+# When a recomputed number disagrees with a published one, is the fault in our code or
+# in the protocol? A result that is *better* than the original needs that question as
+# much as one that is worse.
 #
 # :::{admonition} On this page
 # :class: note
 # **Slides.** "Some Comparisons", continued from [the last chapter](gpc_table.ipynb).
 #
-# **Data.** Seven of the benchmarks, to be downloaded, and crabs. See
+# **Data.** Six of the benchmarks, to be downloaded, and crabs. See
 # [Data](../../book/data.ipynb).
 #
 # **Running time.** About half a minute.
@@ -32,17 +31,14 @@
 # it was fed back into the table. These are the cells to explain.
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import ShuffleSplit
 from sklearn.svm import SVC
 
-from bayesnp import datasets, experiments, plot
+from bayesnp import datasets, experiments
 from bayesnp.gp import GPClassifier, InformativeVectorMachine, SparseGPClassifier
 from bayesnp.kernels import RBF, Constant
 
-plot.use_style()
 table = experiments.compare("gpc", experiments.load_results("gpc", "../../results"))
 cells = table.set_index(["method", "metric", "dataset"]).sort_index()
 
@@ -53,9 +49,9 @@ differing.map(lambda cell: cell if isinstance(cell, str) else f"{round(cell, 3):
 # %% tags=["remove-cell"]
 from myst_nb import glue
 
-# Each differing cell belongs to one of the four sections below.
+# Each differing cell belongs to one of the three sections below.
 for method, _, dataset in differing.index:
-    assert method in ("SVM", "IVM") or dataset in ("heart", "ringnorm")
+    assert method in ("SVM", "IVM") or dataset == "ringnorm"
 
 
 # %%
@@ -68,46 +64,6 @@ def nlp(model, X, y, X_test, y_test):
 
 
 # %% [markdown]
-# ## Heart: the luck of ten splits
-#
-# Every method does better on heart than on the slide, which points to the data and not
-# to any method. We could not find heart's official splits, so ours are seeded, and each
-# has only 100 test rows. How much does the score move from one split to another?
-
-# %%
-first = datasets.load_benchmark("heart")
-X, y = np.vstack(first[::2]), np.hstack(first[1::2])
-splits = ShuffleSplit(200, test_size=100, random_state=0).split(X)
-scores = np.array(
-    [nlp(GPClassifier(table_kernel(X[a])), X[a], y[a], X[b], y[b]) for a, b in splits]
-)
-
-# %% tags=["hide-input"] mystnb={"figure": {"name": "gaps-heart", "caption": "GPC's nlp on 200 further splits of heart. A mean of ten splits falls in the grey band 95% of the time. Ours and the talk's lie on either side of its centre."}, "image": {"alt": "Histogram of nlp from about 0.3 to 0.6, with a grey band around 0.40 and two vertical lines within it, ours on the left and the talk's on the right."}}
-heart = cells.loc["GPC", "nlp", "heart"]
-centre, error = scores.mean(), scores.std(ddof=1) / np.sqrt(10)
-_, ax = plt.subplots(figsize=(7, 2.6))
-ax.axvspan(centre - 1.96 * error, centre + 1.96 * error, color="0.88", lw=0)
-ax.hist(scores, bins=25, histtype="step", color="black")
-ax.axvline(heart["ours"], color=plot.COLOURS["blue"], label="our ten splits")
-ax.axvline(heart["talk"], color=plot.COLOURS["orange"], ls="--", label="the talk")
-ax.set(xlabel="test nlp", ylabel="splits")
-ax.legend()
-plt.show()
-
-assert centre - 1.96 * error < heart["ours"] < centre < heart["talk"]
-assert heart["talk"] < centre + 1.96 * error
-
-# %% tags=["remove-cell"]
-glue("heart_centre", f"{centre:.3f}", display=False)
-glue("heart_error", f"{error:.3f}", display=False)
-assert abs(centre - heart["talk"]) < heart["tolerance"]
-
-# %% [markdown]
-# Over 200 splits the mean is {glue:text}`heart_centre`, which would count as
-# reproduced. A mean of ten has a standard error of {glue:text}`heart_error`, and our
-# ten happen to be easy ones, and alike enough for the table to show a smaller error
-# than that. We keep them: choosing splits by their scores would be worse than the gap.
-#
 # ## Ringnorm: two pseudo-inputs are too few
 #
 # This is the one cell that is worse. SPGPC's error on ringnorm matches the slide, so

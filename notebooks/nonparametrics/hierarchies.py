@@ -65,7 +65,7 @@ from myst_nb import glue
 #
 # ## More than two ways
 #
-# The chance of leaving exactly at an existing fork is zero, so a DDT is binary. To
+# The probability of leaving exactly at an existing fork is zero, so a DDT is binary. To
 # describe five equally related groups it must invent an order in which they split. The
 # **Pitman–Yor diffusion tree** (PYDT) of {cite:t}`knowles2011pydt` puts a restaurant at
 # each branch point. If $m$ points have passed it, and $b_k$ took the $k$th of its $K$
@@ -169,10 +169,10 @@ assert last_parting[0] > last_parting[1]
 # | Method | What it is |
 # |---|---|
 # | PYDT, DDT | `DiffusionTree()` and `DiffusionTree(0, 0)` |
-# | DPM | A Dirichlet process mixture of Gaussians with full covariances |
-# | KDE | A Gaussian kernel density estimate, with a bandwidth for each column |
-# | KDE (one bandwidth) | The same, with one bandwidth for all columns |
-# | Gaussian | One Gaussian, a baseline that we add |
+# | DPM | A Dirichlet process mixture of Gaussians with full covariances, under a fixed
+# prior | | KDE | A Gaussian kernel density estimate, with a bandwidth for each column |
+# | KDE (one bandwidth) | The same, with one bandwidth for all columns | | Gaussian |
+# One Gaussian, a baseline that we add |
 #
 # We make ten random splits. The distances are strongly correlated, so every method is
 # given whitened rows; that the paper did so is our assumption. The bandwidths maximise
@@ -193,7 +193,7 @@ pd.DataFrame(summary).round(2)
 # standard errors describe the choice of split, and understate the doubt about new
 # skulls.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "skulls-time", "caption": "A reconstruction of the results slide, on other skulls. Above is the gain in held-out log density over the KDE. Below is the marginal likelihood of the chain's current tree, or partition. The points are chains of 4, 16, …, 4,096 sweeps, and the bars are standard errors over ten splits."}, "image": {"alt": "Two panels against processor time on a log scale. Both trees are about half a nat above the kernel estimate from the start, and the mixture climbs from below it to join them. The marginal likelihoods fall and level off, with the DDT highest and the mixture lowest."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "skulls-time", "caption": "A reconstruction of the results slide, on other skulls. Above is the gain in held-out log density over the KDE. Below is the marginal likelihood of the chain's current tree, or partition. The points are chains of 4, 16, …, 4,096 sweeps, and the bars are standard errors over ten splits."}, "image": {"alt": "Two panels against processor time on a log scale. Both trees are about half a nat above the kernel estimate from the start, and the mixture is a little below them. The marginal likelihoods level off, with the DDT highest and the mixture lowest."}}
 sweeps = 4 ** np.arange(1, 7)
 
 
@@ -208,8 +208,8 @@ for method, marker in {"PYDT": "o", "DDT": "s", "DPM": "^"}.items():
     fit = along_chain("log_likelihood", method)
     for ax, values in (upper, ahead), (lower, fit):
         ax.errorbar(seconds, values.mean(), values.sem(), marker=marker, label=method)
-    assert (ahead.mean()[4] > 0.3) == (method != "DPM")
-    assert fit.mean()[4] > fit.mean()[4096]
+    assert ahead.mean()[4] > 0.3
+    assert (fit.mean()[4] > fit.mean()[4096]) == (method != "DPM")
 upper.axhline(gain["Gaussian"].mean(), color="grey", ls="--", label="Gaussian")
 upper.axhline(0, color="black", ls=":", label="KDE")
 upper.set(xscale="log", ylabel="gain over KDE (nats per skull)")
@@ -232,8 +232,8 @@ assert final_fit["DDT"] > final_fit["PYDT"] > final_fit["DPM"]
 # %% [markdown]
 # **Both trees beat the KDE on every split**, the PYDT by {glue:text}`gain_PYDT` nats a
 # skull and the DDT by {glue:text}`gain_DDT`. They do so within four sweeps, because a
-# chain starts from a tree that was grown to fit the rows. The mixture starts from many
-# small clusters, and ends within two standard errors of the DDT, at
+# chain starts from a tree that was grown to fit the rows. The mixture starts from a
+# variational fit, and ends within two standard errors of the DDT, at
 # {glue:text}`gain_DPM`.
 #
 # Three things temper this.
@@ -245,7 +245,8 @@ assert final_fit["DDT"] > final_fit["PYDT"] > final_fit["DPM"]
 # - **The lower panel does not rank the models.** A sampled tree has been fitted to the
 #   training rows, and its likelihood is not the model's evidence, which would average
 #   over the prior's trees. The mixture is lowest there and predicts nearly as well. The
-#   curves *fall* because a chain starts from a closer fit than the posterior favours.
+#   trees' curves *fall* because they start from a closer fit than the posterior
+# favours.
 #
 # ## Does the tree find the species?
 #

@@ -59,7 +59,7 @@ def say(name, value, form=".2f"):
 #
 # | Model | A row of $Z$ is | A weight is | The data are |
 # |---|---|---|---|
-# | Hidden causes | an effect | 0 or 1 | off with chance $(1-\epsilon)(1-\lambda)^t$ |
+# | Hidden causes | an effect | 0 or 1 | $P(\text{off}) = (1-\epsilon)(1-\lambda)^t$ |
 # | Elimination by aspects | an option | positive | choices, by the weight not shared |
 # | Sparse ICA | an observation | real | $\mathcal N(t, \sigma^2)$, with a real $Z$ |
 # | Overlapping clusters | an object | real | on with log odds $t$ |
@@ -157,9 +157,9 @@ pd.Series(precision).round(2).to_frame("average precision")
 
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "likelihoods-proteins", "caption": "The proteins and baits of the complexes that recur, each sorted by its likeliest complex. The blocks are the complexes. Marks outside them are shared members, or noise."}, "image": {"alt": "Two matrices with a staircase of dark blocks down the diagonal: the data, with scattered marks elsewhere, and a smoother fit."}}
-def by_complex(chances):
-    members = np.flatnonzero(chances.max(axis=0) > 0.5)
-    return members[np.argsort(chances.argmax(axis=0)[members], kind="stable")]
+def by_complex(probabilities):
+    members = np.flatnonzero(probabilities.max(axis=0) > 0.5)
+    return members[np.argsort(probabilities.argmax(axis=0)[members], kind="stable")]
 
 
 shown = np.ix_(by_complex(complexes.activations_.T), by_complex(complexes.components_))

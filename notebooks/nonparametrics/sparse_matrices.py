@@ -129,7 +129,7 @@ def count_classes(matrices):
 
 served, upturned = count_classes(draws), count_classes(Z[::-1] for Z in draws)
 common = [Z for Z, _ in served.most_common(60)]
-chances = np.exp([buffet.log_probability(Z) for Z in common])
+probabilities = np.exp([buffet.log_probability(Z) for Z in common])
 
 # %% [markdown]
 # ### Rows, ones and columns
@@ -151,10 +151,10 @@ def dishes_tried(Z):
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(7.4, 2.7))
 for name, counts, mark in ("as served", served, "o"), ("upturned", upturned, "x"):
     found = np.array([counts[Z] for Z in common])
-    left.loglog(chances, found / len(draws), mark, label=name)
-    assert stats.binom.cdf(found, len(draws), chances).min() > 1e-4
-    assert stats.binom.sf(found - 1, len(draws), chances).min() > 1e-4
-left.plot(*[[chances.min(), chances.max()]] * 2, "k", lw=0.8)
+    left.loglog(probabilities, found / len(draws), mark, label=name)
+    assert stats.binom.cdf(found, len(draws), probabilities).min() > 1e-4
+    assert stats.binom.sf(found - 1, len(draws), probabilities).min() > 1e-4
+left.plot(*[[probabilities.min(), probabilities.max()]] * 2, "k", lw=0.8)
 left.set(xlabel="P([Z])", ylabel="frequency")
 k = np.arange(14)
 for name, ones, mark in ("first row", first, "o"), ("last row", last, "x"):
@@ -200,7 +200,7 @@ coins = {
 for name, draw in coins.items():
     thetas = [draw() for _ in range(4000)]
     counts = count_classes(rng.random((3, len(theta))) < theta for theta in thetas)
-    found, expected = [counts[Z] for Z in common[:20]], 4000 * chances[:20]
+    found, expected = [counts[Z] for Z in common[:20]], 4000 * probabilities[:20]
     test = stats.chisquare(
         [*found, 4000 - sum(found)], [*expected, 4000 - sum(expected)]
     )
@@ -285,7 +285,7 @@ plt.show()
 # \mathbf y_t = \mathbf w_0 + \sum_k s_{tk} \mathbf w_k + \text{noise}.
 # $$
 #
-# Source $k$ comes on with chance $a_k$, and stays on with chance $b_k$. Draw
+# Source $k$ comes on with probability $a_k$, and stays on with probability $b_k$. Draw
 # $a_k \sim \text{Beta}(\alpha / K, 1)$ and let $K \to \infty$, just as we did for the
 # buffet, and only finitely many sources ever come on. That is the **infinite factorial
 # HMM** {cite:p}`vangael2009`. The sampler is our own derivation, and may differ from

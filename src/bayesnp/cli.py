@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     reproduce.add_argument(
         "--out",
         metavar="DIR",
-        type=Path,
+        type=_path,
         default="results",
         help="the folder to write to (default: results)",
     )
@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="TEXT",
         default="",
         help="run just the tasks whose dataset/method/repeat contains TEXT, such as "
-        "synth, /GPC or crabs/SVM/0, and replace just their rows",
+        "synth, /GPC or crabs/SVM/0, and replace just their values",
     )
     where = reproduce.add_mutually_exclusive_group()
     where.add_argument(
@@ -89,6 +89,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()  # A shell leaves the ~ of --out=~/results.
+    except RuntimeError:
+        raise argparse.ArgumentTypeError(f"{text!r} names no home folder") from None
+
+
 def _jobs(text: str) -> int:
     if text != "-1" and not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer or -1")
@@ -107,6 +114,9 @@ def _reproduce(arguments: argparse.Namespace) -> int:
     if not chosen:
         choices = "\n".join(experiment.describe() for experiment in experiments)
         return _fail(f"No task's dataset/method/repeat contains {only!r}.\n{choices}")
+
+    for experiment in chosen[1:]:  # Not hours later, when its turn comes.
+        experiment.fetch(only)
 
     where = {"jobs": arguments.jobs, "scheduler": arguments.scheduler}
     status = 0
@@ -150,8 +160,9 @@ def _list(arguments: argparse.Namespace) -> int:
 def _download(arguments: argparse.Namespace) -> int:
     from bayesnp.datasets.files import download
 
-    for name, files in _chosen_files(arguments.names).items():
-        download(name)
+    chosen = _chosen_files(arguments.names)
+    download(*chosen, progress=sys.stderr.isatty())
+    for name, files in chosen.items():
         print(f"{name:16}{'ok' if files else 'packaged'}")
     return 0
 

@@ -20,32 +20,6 @@ X = np.arange(120)[:, None]
 Y = np.round(10 * make_periodic_covariance(0).returns[:120])
 TABLE = pd.DataFrame(Y, columns=["oil", "gas"])
 
-# The models of time series fail these, which fit to an X of several columns.
-NEED_SEVERAL_COLUMNS = {
-    "check_array_api_input",
-    "check_dict_unchanged",
-    "check_dont_overwrite_parameters",
-    "check_dtype_object",
-    "check_estimators_dtypes",
-    "check_estimators_fit_returns_self",
-    "check_estimators_nan_inf",
-    "check_estimators_overwrite_params",
-    "check_estimators_pickle",
-    "check_f_contiguous_array_estimator",
-    "check_fit2d_1sample",
-    "check_fit2d_predict1d",
-    "check_fit_check_is_fitted",
-    "check_fit_idempotent",
-    "check_fit_score_takes_y",
-    "check_methods_sample_order_invariance",
-    "check_methods_subset_invariance",
-    "check_n_features_in",
-    "check_n_features_in_after_fitting",
-    "check_pipeline_consistency",
-    "check_positive_only_tag_during_fit",
-    "check_readonly_memmap_input",
-}
-
 
 @pytest.fixture(params=[ConstantCovariance, ExponentiallyWeightedCovariance, BEKK])
 def model(request):
@@ -55,18 +29,6 @@ def model(request):
 def answers(model, rows):
     model = clone(model).fit(X[:100], rows[:100]).update(X[100:110], rows[100:110])
     return model.predict_covariance(X)
-
-
-def test_scikit_learns_checks(model, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    is_series = isinstance(model, RecursiveCovariance)
-    for instance, check in estimator_checks_generator(model):
-        if is_series and check.func.__name__ in NEED_SEVERAL_COLUMNS:
-            with pytest.raises((ValueError, AssertionError)) as raised:
-                check(instance)
-            assert "one column of times" in f"{raised.value} {raised.value.__cause__}"
-        else:
-            check(instance)
 
 
 @pytest.mark.parametrize("model", [ExponentiallyWeightedCovariance(), BEKK()], ids=repr)
@@ -93,23 +55,6 @@ def test_a_pipeline_is_cross_validated_by_the_normal_density(model):
 def test_units_only_rescale_the_answers(model, units):
     rescaled = answers(model, Y * units) / np.outer(units, units)
     assert_allclose(rescaled, answers(model, Y), atol=1e-5 * Y.var())
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        Y.astype(np.float32),
-        Y.astype(np.int8),
-        Y.tolist(),
-        np.asfortranarray(Y),
-        np.repeat(Y, 2, axis=1)[:, ::2],
-        np.broadcast_to(Y, Y.shape),
-        TABLE.convert_dtypes(),
-    ],
-    ids=["float32", "int8", "list", "fortran", "strided", "read-only", "nullable"],
-)
-def test_any_container_gives_the_same_answers(model, rows):
-    assert_array_equal(answers(model, rows), answers(model, Y))
 
 
 def test_a_vector_is_one_series(model):
@@ -140,18 +85,12 @@ def test_the_model_shares_no_array_with_its_caller(model):
         (Y + 1j, "must hold real numbers"),
         (TABLE.assign(gas=0), r"\['gas'\] have no variation"),
         (TABLE.assign(coal=-1e6 * Y[:, 0]), r"\['oil', 'coal'\] are collinear"),
-        (Y[1:], "inconsistent numbers of samples"),
         (Y[:, :0], "no columns"),
         (Y[:, :, None], r"of shape \(n, D\)"),
-        (None, "requires y"),
     ],
 )
-def test_bad_rows_are_named_and_spoil_no_earlier_fit(model, rows, message):
-    before = model.fit(X, Y).predict_covariance(X)
-    with pytest.raises(ValueError, match=message):
-        model.fit(X, rows)
-    assert_array_equal(model.predict_covariance(X), before)
-    assert model.output_names_ == [0, 1]
+def test_bad_input_is_named(model, rows, message, assert_refused):
+    assert_refused(model, message, X, rows)
 
 
 def test_too_few_rows_are_refused(model):

@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp.covariance import BEKK, ConstantCovariance, bekk, quasi_newton
-from bayesnp.covariance.bekk_likelihood import log_likelihood, simulate
-from bayesnp.covariance.bekk_search import objective
+from bayesnp.covariance import BEKK, ConstantCovariance
+from bayesnp.covariance.bekk import bfgs
+from bayesnp.covariance.bekk.likelihood import log_likelihood, simulate
+from bayesnp.covariance.bekk.search import objective
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -74,16 +75,16 @@ def test_forecasts_are_the_mean_squares_of_simulated_futures():
 
 
 def test_the_signs_do_not_depend_on_where_the_search_ends(monkeypatch):
-    monkeypatch.setattr(bekk, "estimate", lambda Z: (W, -A, -B))
+    monkeypatch.setattr("bayesnp.covariance.bekk.model.estimate", lambda Z: (W, -A, -B))
     model = BEKK().fit(X[:50], Y[:50])
     assert_allclose([model.arch_.trace(), model.garch_.trace()], [A.trace(), B.trace()])
 
 
-def test_an_update_climbs_from_the_present_estimate_to_the_new_maximum(monkeypatch):
+def test_an_update_goes_from_the_present_estimate_to_the_new_maximum(monkeypatch):
     expected = parameters(BEKK().fit(X[:2000], Y[:2000]))
     model = BEKK().fit(X[:1000], Y[:1000])
     assert abs(parameters(model) - expected).max() > 0.01
-    monkeypatch.delattr(bekk, "estimate")
+    monkeypatch.delattr("bayesnp.covariance.bekk.model.estimate")
     model.update(X[1000:2000], Y[1000:2000])
     assert_allclose(parameters(model), expected, atol=1e-6)
 
@@ -120,7 +121,7 @@ def test_rounding_errors_and_the_order_of_the_series_do_not_move_forecasts():
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(quasi_newton, "_MAX_ITER", 2)
+    monkeypatch.setattr(bfgs, "_MAX_ITER", 2)
     with pytest.warns(ConvergenceWarning, match="still rising"):
         BEKK().fit(X[:200], Y[:200])
 

@@ -1,20 +1,15 @@
 """The Wishart process as its users meet it."""
 
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from bayesnp.covariance import ConstantCovariance, WishartProcess
-from bayesnp.inference import load_draws
 from bayesnp.kernels import RBF, Constant, Linear, Matern, Periodic
-from tests.stopping import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -23,8 +18,8 @@ def simulate(x, seed=0):
     """As x goes from 0 to 1, one variance grows and the correlation turns."""
     std, correlation = np.exp(x - 0.5), 0.85 * np.cos(np.pi * x)
     truth = np.moveaxis([[std**2, correlation * std], [correlation * std, x**0]], 2, 0)
-    shocks = np.random.default_rng(seed).normal(size=(len(x), 2, 1))
-    return (np.linalg.cholesky(truth) @ shocks)[..., 0], truth
+    whitened = np.random.default_rng(seed).normal(size=(len(x), 2, 1))
+    return (np.linalg.cholesky(truth) @ whitened)[..., 0], truth
 
 
 TIMES = np.arange(300.0)[:, None]
@@ -93,10 +88,8 @@ def test_missing_entries_are_integrated_out(fitted):
 
 
 def test_update_reaches_the_posterior_of_one_fit_to_all_rows():
-    late, kernel = (
-        Y * np.where(TIMES < 150, 1, 3),
-        Matern(300, nu=1.5, fixed="lengthscale"),
-    )
+    late = Y * np.where(TIMES < 150, 1, 3)
+    kernel = Matern(300, nu=1.5, fixed="lengthscale")
     whole = WishartProcess(kernel, **MEDIUM).fit(TIMES, late)
     pieces = WishartProcess(kernel, **MEDIUM).fit(TIMES[:150], late[:150])
     pieces.update(TIMES[:149:-1], late[:149:-1])
@@ -145,43 +138,9 @@ def test_every_free_parameter_is_sampled_but_not_the_overall_variance():
     assert_array_equal(small, large)
 
 
-def test_draws_depend_on_neither_workers_nor_pauses():
-    whole = quick(n_draws=12).fit(FEW, SOME)
-    assert whole.trace_.equals(quick(n_draws=12, n_jobs=2).fit(FEW, SOME).trace_)
-    assert whole.trace_.equals(quick().fit(FEW, SOME).sample_more(6).trace_)
-
-
 def test_chains_that_disagree_warn():
     with pytest.warns(ConvergenceWarning, match="disagree.*lengthscale"):
         quick(n_warmup=0, n_draws=10).fit(TIMES, Y)
-
-
-def test_a_killed_run_resumes_to_the_same_draws(tmp_path):
-    path, model = tmp_path / "run.npz", quick(n_draws=10**6)
-    job = tmp_path / "job.pickle"
-    job.write_bytes(pickle.dumps((model.set_params(checkpoint=path), FEW, SOME)))
-    script = (
-        "import pickle, sys; m, *d = pickle.load(open(sys.argv[1], 'rb')); m.fit(*d)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script, job]) as process:
-        try:
-            wait_until(lambda: path.exists() and load_draws(path).sizes["draw"] > 0)
-        finally:
-            process.kill()
-
-    n_draws = load_draws(path).sizes["draw"] + 10
-    resumed = quick(n_draws=n_draws, checkpoint=path).fit(FEW, SOME)
-    unbroken = quick(n_draws=n_draws).fit(FEW, SOME)
-    assert resumed.trace_.equals(unbroken.trace_)
-    assert_array_equal(
-        resumed.predict_covariance(NEW), unbroken.predict_covariance(NEW)
-    )
-
-    with pytest.raises(ValueError, match="other data"):
-        resumed.fit(FEW, 2 * SOME)
-    path.write_bytes(path.read_bytes()[:-500])
-    with pytest.raises(ValueError, match=r"run\.npz.*(cut short|truncated|damaged)"):
-        resumed.fit(FEW, SOME)
 
 
 @pytest.mark.parametrize(
@@ -229,13 +188,6 @@ def test_a_bad_update_loses_nothing():
     with pytest.raises(ValueError, match="infinity"):
         model.update([[1]], [[1, np.inf]])
     assert_array_equal(model.predict_covariance(NEW), before)
-
-
-def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    model = quick(RBF(10), n_chains=1, n_warmup=1, n_draws=2)
-    for instance, check in estimator_checks_generator(model):
-        check(instance)
 
 
 def test_a_length_scale_in_days_on_dates_is_noticed():

@@ -14,9 +14,9 @@ from bayesnp.covariance.wishart.sampler import State, Tuning
 from bayesnp.inference import geweke
 from bayesnp.kernels import RBF, RationalQuadratic
 
-Rows = namedtuple("Rows", "X Y seen")
+Rows = namedtuple("Rows", "X Y observed")
 X = np.array([[0.0], [2.5], [0.7], [1.6]])
-SEEN = np.array([[1.0, 1, 0, 1], [1, 1, 1, 1]])
+OBSERVED = np.array([[1.0, 1, 0, 1], [1, 1, 1, 1]])
 MOMENT = np.array([[1, 0.6], [0.6, 1]])
 MARKOV, LOW_RANK = RBF(), RationalQuadratic()
 
@@ -27,7 +27,7 @@ def covariances(state, prior):
 
 
 def draw_state(rng, prior):
-    """Draw U from the dense prior, and then shocks w such that R w = U."""
+    """Draw U from the dense prior, and then a whitened w such that R w = U."""
     theta = rng.normal(prior.kernel.theta, 2)
     K = prior.kernel.with_theta(theta)(X)
     U = rng.multivariate_normal(np.zeros(4), K, 6, method="eigh").T
@@ -35,16 +35,16 @@ def draw_state(rng, prior):
     transposed = root.apply_transpose(np.eye(4))
     R = transposed.reshape(-1, 4).T
     noise = rng.normal(size=(R.shape[1], 6))
-    shocks = noise + np.linalg.pinv(R, rcond=1e-5) @ (U - R @ noise)
-    shocks = shocks.reshape(4, -1, 6)
+    whitened = noise + np.linalg.pinv(R, rcond=1e-5) @ (U - R @ noise)
+    whitened = whitened.reshape(4, -1, 6)
     B = np.linalg.cholesky(wishart.rvs(3, np.eye(2) / 3, random_state=rng))
     scale = np.array([np.log(B[0, 0]), B[1, 0], np.log(B[1, 1])])
-    return State(shocks, scale, theta, root.apply(shocks), 1.0, 0 * theta)
+    return State(whitened, scale, theta, root.apply(whitened), 1.0, 0 * theta)
 
 
 def draw_data(rng, state, prior):
     Y = np.linalg.cholesky(covariances(state, prior)) @ rng.normal(size=(4, 2, 1))
-    return Rows(X, np.ascontiguousarray(Y[..., 0].T * SEEN), SEEN)
+    return Rows(X, np.ascontiguousarray(Y[..., 0].T * OBSERVED), OBSERVED)
 
 
 def scores(kernel, size):
@@ -75,11 +75,11 @@ def scores(kernel, size):
 
 
 @pytest.mark.parametrize("kernel", [MARKOV, LOW_RANK], ids=repr)
-def test_geweke_passes(kernel, proof_size):
-    assert scores(kernel, proof_size).abs().max() < 4
+def test_geweke_passes(kernel, sample_factor):
+    assert scores(kernel, sample_factor).abs().max() < 4
 
 
-def test_geweke_catches_a_determinant_of_the_wrong_sign(proof_size, monkeypatch):
+def test_geweke_catches_a_determinant_of_the_wrong_sign(sample_factor, monkeypatch):
     right = sampler.square_root
 
     def wrong(*arguments):
@@ -88,31 +88,33 @@ def test_geweke_catches_a_determinant_of_the_wrong_sign(proof_size, monkeypatch)
         return root
 
     monkeypatch.setattr(sampler, "square_root", wrong)
-    assert scores(MARKOV, proof_size).abs().max() > 5
+    assert scores(MARKOV, sample_factor).abs().max() > 5
 
 
-def test_geweke_catches_wrong_degrees_of_freedom(proof_size, monkeypatch):
+def test_geweke_catches_wrong_degrees_of_freedom(sample_factor, monkeypatch):
     right, diagonal = sampler.log_factor, np.array([1, 0, 1])
 
-    def wrong(shocks, scale, *rest):
-        value, by_shocks, by_scale = right(shocks, scale, *rest)
-        return value + 3 * (scale[0] + scale[2]), by_shocks, by_scale + 3 * diagonal
+    def wrong(whitened, scale, *rest):
+        value, by_whitened, by_scale = right(whitened, scale, *rest)
+        return value + 3 * (scale[0] + scale[2]), by_whitened, by_scale + 3 * diagonal
 
     monkeypatch.setattr(sampler, "log_factor", wrong)
-    assert scores(MARKOV, proof_size).abs().max() > 5
+    assert scores(MARKOV, sample_factor).abs().max() > 5
 
 
 def test_the_likelihood_is_that_of_the_entries_seen():
     rng = np.random.default_rng(0)
     A, Y, floor = rng.normal(size=(4, 5, 9)), rng.normal(size=(4, 9)), 0.1 + np.eye(4)
-    seen = rng.random((4, 9)) < 0.7
-    seen[:, 0] = False
+    observed = rng.random((4, 9)) < 0.7
+    observed[:, 0] = False
     expected = 0
     for t in range(1, 9):
-        Sigma = (A[..., t] @ A[..., t].T + floor)[np.ix_(seen[:, t], seen[:, t])]
-        expected += multivariate_normal(cov=Sigma).logpdf(Y[seen[:, t], t])
-    value = log_likelihood(A, Y * seen, seen.astype(float), floor)
-    assert_allclose(value - seen.sum() * np.log(2 * np.pi) / 2, expected)
+        Sigma = (A[..., t] @ A[..., t].T + floor)[
+            np.ix_(observed[:, t], observed[:, t])
+        ]
+        expected += multivariate_normal(cov=Sigma).logpdf(Y[observed[:, t], t])
+    value = log_likelihood(A, Y * observed, observed.astype(float), floor)
+    assert_allclose(value - observed.sum() * np.log(2 * np.pi) / 2, expected)
 
 
 @pytest.mark.parametrize("kernel", [MARKOV, LOW_RANK], ids=repr)
@@ -122,10 +124,12 @@ def test_the_gradient_agrees_with_finite_differences(kernel, finite_differences)
     rows = draw_data(rng, state, prior)
     root = sampler._root(state.theta, rows, prior)
 
-    def log_factor(shocks=state.shocks, scale=state.scale):
-        return sampler.log_factor(shocks, scale, root, rows, prior)
+    def log_factor(whitened=state.whitened, scale=state.scale):
+        return sampler.log_factor(whitened, scale, root, rows, prior)
 
-    by_shocks = finite_differences(lambda x: log_factor(shocks=x)[0], state.shocks)
+    by_whitened = finite_differences(
+        lambda x: log_factor(whitened=x)[0], state.whitened
+    )
     by_scale = finite_differences(lambda x: log_factor(scale=x)[0], state.scale)
-    assert_allclose(log_factor()[1], by_shocks, atol=1e-6)
+    assert_allclose(log_factor()[1], by_whitened, atol=1e-6)
     assert_allclose(log_factor()[2], by_scale, atol=1e-6)

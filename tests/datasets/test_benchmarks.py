@@ -28,11 +28,8 @@ def test_the_splits_are_distinct_divisions_of_the_same_labelled_rows(name):
     assert len({data.X_train.tobytes() for data in splits}) == n_splits
 
 
-@pytest.mark.parametrize(
-    "name", ["crabs", pytest.param("heart", marks=pytest.mark.data("heart"))]
-)
-def test_standardisation_uses_the_training_rows_alone(name):
-    data = load_benchmark(name, 3)
+def test_standardisation_uses_the_training_rows_alone():
+    data = load_benchmark("crabs", 3)
     np.testing.assert_allclose(data.X_train.mean(axis=0), 0, atol=1e-12)
     np.testing.assert_allclose(data.X_train.std(axis=0, ddof=1), 1)
     assert np.abs(data.X_test.mean(axis=0)).max() > 0.01

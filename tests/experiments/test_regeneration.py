@@ -17,7 +17,9 @@ def test_both_modes_give_the_same_table_silently(
 ):
     with monkeypatch.context() as patch:
         patch.setenv("BAYESNP_FULL", "1")
-        (tmp_path / "toy.csv").write_text("out of date")
+        (tmp_path / "toy.csv").write_text(
+            "dataset,method,repeat,metric,value\nout,of,0,date,1"
+        )
         full = regenerate("toy", str(tmp_path))
     written = (tmp_path / "toy.csv").stat().st_mtime_ns
     calls.clear()
@@ -49,6 +51,14 @@ def test_a_metric_that_was_not_stored_is_a_disagreement(toy, install, tmp_path):
     install(replace(toy, run=lambda task: {**toy.run(task), "extra": 0}))
     with pytest.raises(RuntimeError, match="extra"):
         regenerate("toy", tmp_path)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.setenv("BAYESNP_FULL", "1")
+    assert regenerate("toy", "~/res").equals(load_results("toy", tmp_path / "home/res"))
 
 
 def test_absent_or_partial_results_are_refused(toy, tmp_path):

@@ -14,6 +14,10 @@ def runs(folder):
     return json.loads((folder / "toy.json").read_text())["runs"]
 
 
+def kept(folder):
+    return list(folder.glob(".task_cache/toy/*/*"))
+
+
 def failing(toy, bad, how=lambda: 1 / 0):
     return replace(toy, run=lambda task: how() if task == bad else toy.run(task))
 
@@ -43,7 +47,7 @@ def test_a_finished_run_keeps_nothing_for_the_next(toy, calls, tmp_path):
     for _ in range(2):
         reproduce(toy, tmp_path, jobs=1)
     assert calls == toy.tasks * 2
-    assert {path.name for path in tmp_path.iterdir()} == {"toy.csv", "toy.json"}
+    assert not (tmp_path / ".task_cache" / "toy").exists()
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,7 @@ def test_other_code_does_not_reuse_kept_tasks(toy, calls, tmp_path, monkeypatch)
     source.write_text("jitter = 1e-5")
     reproduce(toy, out, jobs=1)
     assert calls == toy.tasks
-    assert not (out / ".task_cache").exists()
+    assert not (out / ".task_cache" / "toy").exists()
 
 
 def test_only_replaces_its_own_rows_and_adds_to_the_record(toy, tmp_path):
@@ -101,24 +105,23 @@ def test_only_spares_the_kept_tasks_of_an_unfinished_run(toy, calls, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "text"),
+    "text",
     [
-        ("toy.csv", "mine,not,yours\n1,2,3\n"),
-        ("toy.csv", "dataset,method,repeat,metric,value\nzebra,fast,0,score,\n"),
-        ("toy.json", "{"),
-        ("toy.json", '{"format_version": 99, "runs": []}'),
+        b"",
+        b'{"metrics": {"sc',
+        b"[]",
+        b"\xff",
+        b'{"metrics": {"a": ""}, "seconds": 1.0}',
     ],
 )
-def test_only_refuses_at_once_to_merge_with_a_bad_file(
-    toy, calls, tmp_path, file, text
-):
-    reproduce(toy, tmp_path, jobs=1)
-    (tmp_path / file).write_text(text)
+def test_a_damaged_task_is_run_again(toy, calls, tmp_path, text):
+    with pytest.raises(TaskError):
+        reproduce(failing(toy, toy.tasks[0]), tmp_path, jobs=1)
+    kept(tmp_path)[0].write_bytes(text)
     calls.clear()
-    with pytest.raises(ValueError, match=file):
-        reproduce(toy, tmp_path, only="fast", jobs=1)
-    assert calls == []
-    assert (tmp_path / file).read_text() == text
+    reproduce(toy, tmp_path, jobs=1)
+    assert len(calls) == 2
+    assert len(load_results("toy", tmp_path)) == 16
 
 
 def test_missing_data_stop_the_run_before_any_task(toy, calls, tmp_path):

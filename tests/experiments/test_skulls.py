@@ -55,6 +55,6 @@ def test_on_gaussian_rows_a_sampler_is_near_the_gaussian(method):
 def test_a_partitions_likelihood_is_that_of_its_clusters():
     train, prior = skulls.load(0)[0], NormalInverseWishart([0] * 3, 1, 5, np.eye(3))
     model = DirichletProcessMixture(prior=prior, n_warmup=3, n_draws=1, n_chains=1)
-    labels = model.fit_predict(train)
+    labels = model.fit(train)._run.chains[0].state.labels
     expected = sum(prior.log_evidence(train[labels == k]) for k in set(labels))
     assert skulls.last_fit(model) == pytest.approx(expected)

@@ -1,12 +1,11 @@
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from bayesnp.covariance import WishartProcess
 from bayesnp.experiments import volatility
 from bayesnp.experiments.definition import Task
+from bayesnp.experiments.short_chains import short_chains
+from tests.inference.toy import Toy, watched
 
 Y, _ = volatility.load("PERIODIC", 0)
 
@@ -46,10 +45,10 @@ def test_the_empirical_row_of_equity_is_the_talks():
     assert f"{scores['mse']:.2e}" == "7.57e-09"
 
 
-def test_an_interrupted_chain_is_not_scored(monkeypatch):
-    def interrupted(*_):
-        warnings.warn("Interrupted after 1 of 2 draws", stacklevel=1)
+def test_an_interrupted_chain_is_not_scored():
+    def stop(count):
+        if count == 150:
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(WishartProcess, "fit", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        volatility.run(Task("PERIODIC", "WP", 0))
+    with pytest.raises(KeyboardInterrupt), short_chains():
+        Toy(watched(stop)).fit()

@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
+from bayesnp.base.table import Table
+from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.datasets import make_block_images
-from bayesnp.features import sticks
-from bayesnp.features.linear import collapsed, decoding, regroup, sampler, weights
+from bayesnp.features.ibp import stick_breaking
+from bayesnp.features.linear import collapsed, decoding, sampler, split_merge, weights
 from bayesnp.features.linear.sampler import SAMPLER, Model, State, Tuning
 from bayesnp.features.linear.variational import Factors, MeanField
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE, design, ridges
 from bayesnp.inference import geweke
-from bayesnp.inference.hyperpriors import GammaPrior
-from bayesnp.inference.table import Table
 from bayesnp.processes import FiniteBuffet, IndianBuffet
 
 EXACT = ["gibbs", "nonconjugate", "slice"]
@@ -48,7 +48,7 @@ def draw_data(rng, state, model):
 
 
 def statistics(state, data):
-    errors = (data.values - design(state.Z) @ state.weights)[data.seen]
+    errors = (data.values - design(state.Z) @ state.weights)[data.observed]
     counts = state.Z.sum(axis=0)
     return {
         "columns": [np.tanh((counts == m).sum() / 2) for m in range(1, 5)],
@@ -74,51 +74,59 @@ def worst_score(model, size=1, chain=SAMPLER):
     return z.abs().max()
 
 
-def only_regroup(rng, state, data, model, tuning):
+def only_split_merge(rng, state, data, model, tuning):
     Z, A, mass, *variances = state
     X = sampler._complete(rng, data, Z, A, variances[0])
     for _ in range(4):
-        Z, A = regroup.regroup(rng, X, Z, A, variances, mass, model.max_features)
+        Z, A = split_merge.split_merge(
+            rng, X, Z, A, variances, mass, model.max_features
+        )
     return State(Z, A, mass, *variances)
 
 
 @pytest.mark.parametrize(("inference", "n_moves"), [*product(EXACT, [0]), ("gibbs", 2)])
-def test_each_sampler_passes_geweke(inference, n_moves, proof_size):
+def test_each_sampler_passes_geweke(inference, n_moves, sample_factor):
     model = PROPER._replace(inference=inference, n_split_merges=n_moves)
-    assert worst_score(model, proof_size) < 4
+    assert worst_score(model, sample_factor) < 4
 
 
-def test_regrouping_alone_passes_geweke(proof_size):
-    assert worst_score(PROPER, proof_size, replace(SAMPLER, step=only_regroup)) < 4
+def test_split_merge_alone_passes_geweke(sample_factor):
+    assert (
+        worst_score(PROPER, sample_factor, replace(SAMPLER, step=only_split_merge)) < 4
+    )
 
 
 @pytest.mark.parametrize("inference", ["gibbs", "nonconjugate"])
 def test_geweke_catches_a_wrong_birth_rate(inference, monkeypatch):
-    module = collapsed if inference == "gibbs" else sampler.nonconjugate
+    module = collapsed if inference == "gibbs" else sampler.gibbs
     right = module._sweep
     monkeypatch.setattr(module, "_sweep", lambda *args: right(*args[:-1], 2 * args[-1]))
     assert worst_score(PROPER._replace(inference=inference)) > 4
 
 
 def test_geweke_catches_sticks_that_are_not_thinned(monkeypatch):
-    right = sticks.unused_sticks
-    monkeypatch.setattr(sticks, "unused_sticks", lambda r, a, n, s: right(r, a, 0, s))
+    right = stick_breaking.unused_sticks
+    monkeypatch.setattr(
+        stick_breaking, "unused_sticks", lambda r, a, n, s: right(r, a, 0, s)
+    )
     assert worst_score(PROPER._replace(inference="slice")) > 4
 
 
 def test_geweke_catches_splits_that_outnumber_merges(monkeypatch):
     monkeypatch.setattr(
-        regroup, "SIZES", [(0, 1), (0, 1), (1, 0), (1, 2), (1, 2), (2, 1)]
+        split_merge, "SIZES", [(0, 1), (0, 1), (1, 0), (1, 2), (1, 2), (2, 1)]
     )
-    assert worst_score(PROPER, chain=replace(SAMPLER, step=only_regroup)) > 4
+    assert worst_score(PROPER, chain=replace(SAMPLER, step=only_split_merge)) > 4
 
 
 def log_marginal(Z, X=TINY):
     """log p(X | Z) under FIXED, from each column's own Gaussian."""
     covariance = INTERCEPT_VARIANCE + Z @ Z.T / 0.8 + np.eye(len(Z)) / 4
     return sum(
-        stats.multivariate_normal(cov=covariance[seen][:, seen]).logpdf(x[seen])
-        for x, seen in zip(X.T, ~np.isnan(X.T), strict=True)
+        stats.multivariate_normal(cov=covariance[observed][:, observed]).logpdf(
+            x[observed]
+        )
+        for x, observed in zip(X.T, ~np.isnan(X.T), strict=True)
     )
 
 
@@ -130,7 +138,7 @@ def classes():
 
 
 @pytest.mark.parametrize("inference", EXACT)
-def test_the_samplers_agree_with_enumeration(inference, classes, proof_size):
+def test_the_samplers_agree_with_enumeration(inference, classes, sample_factor):
     matrices, logs = classes
     priors = [IndianBuffet(1.2).log_probability(Z) for Z in matrices]
     sizes = [Z.any(axis=0).sum() for Z in matrices]
@@ -138,26 +146,28 @@ def test_the_samplers_agree_with_enumeration(inference, classes, proof_size):
     assert abs(exact - np.bincount(sizes, softmax(priors))).max() > 0.1
 
     rng, data = np.random.default_rng(0), table(TINY)
-    model, n = FIXED._replace(inference=inference), 10_000 * proof_size
+    model, n = FIXED._replace(inference=inference), 10_000 * sample_factor
     (state, tuning), counts = SAMPLER.initialise(rng, data, model), Counter()
     for _ in range(n):
         state = SAMPLER.step(rng, state, data, model, tuning)
         counts[state.Z.shape[1]] += 1
     found = [counts[k] / n for k in range(5)]
-    assert_allclose(found, exact, atol=0.04 / np.sqrt(proof_size))
+    assert_allclose(found, exact, atol=0.04 / np.sqrt(sample_factor))
 
 
 def test_the_evidence_integrates_gaps_out():
-    Z, (X, seen, *_) = np.array([[1, 0], [1, 1], [0, 1]]), table(TINY)
-    found = weights.integrate(design(Z), X, seen, ridges(2, 1 / 4, 1 / 0.8), 1 / 4)[1]
+    Z, (X, observed, *_) = np.array([[1, 0], [1, 1], [0, 1]]), table(TINY)
+    found = weights.integrate(design(Z), X, observed, ridges(2, 1 / 4, 1 / 0.8), 1 / 4)[
+        1
+    ]
     assert found == pytest.approx(log_marginal(Z))
 
 
 def test_rank_one_updates_do_not_drift():
     rng = np.random.default_rng(0)
-    X, seen = make_block_images(20_000, 0.5, rng)[0], rng.random((20_000, 36)) > 0.1
+    X, observed = make_block_images(20_000, 0.5, rng)[0], rng.random((20_000, 36)) > 0.1
     start = rng.random((len(X), 8)) < 0.5
-    Z, M, S = collapsed.sweep(rng, X, seen, start, (0.25, 1.0), 5.0, 100)
+    Z, M, S = collapsed.sweep(rng, X, observed, start, (0.25, 1.0), 5.0, 100)
     assert (Z[:, :8] != start).any(axis=1).mean() > 0.9
     mean, root = weights.posterior(design(Z), X, ridges(Z.shape[1], 0.25, 1.0))
     assert_allclose(M, mean, atol=1e-10)
@@ -172,7 +182,7 @@ TANGLES = {
 
 
 @pytest.mark.parametrize("tangle", TANGLES)
-def test_regrouping_escapes_where_gibbs_sampling_stays(tangle):
+def test_split_merge_escapes_where_gibbs_sampling_stays(tangle):
     X, truth, _ = make_block_images(200, 0.2, 0)
     data, truth = table(X - X.mean(axis=0)), truth.astype(bool)
 
@@ -200,21 +210,21 @@ def test_the_bound_lies_below_the_evidence_and_near_it(classes):
 
 def test_the_bound_is_its_definition_by_monte_carlo():
     rng, n = np.random.default_rng(0), 200_000
-    chances = np.vstack([np.ones(3), rng.uniform(0.2, 0.8, (2, 3))])
-    q = Factors(chances, rng.normal(size=(3, 2)), rng.uniform(0.1, 0.3, (3, 2)))
-    m, a, (X, seen, *_) = chances[1:].sum(axis=1), 1.2 / 4, table(TINY)
+    probabilities = np.vstack([np.ones(3), rng.uniform(0.2, 0.8, (2, 3))])
+    q = Factors(probabilities, rng.normal(size=(3, 2)), rng.uniform(0.1, 0.3, (3, 2)))
+    m, a, (X, observed, *_) = probabilities[1:].sum(axis=1), 1.2 / 4, table(TINY)
     q_shares = stats.beta(np.append(m, [0, 0]) + a, 4 - np.append(m, [0, 0]))
     q_weights = stats.norm(q.means, np.sqrt(q.variances))
     shares, A = q_shares.rvs((n, 4), rng), q_weights.rvs((n, 3, 2), rng)
-    Z = rng.random((n, 2, 3)) < chances[1:]
+    Z = rng.random((n, 2, 3)) < probabilities[1:]
     fitted = A[:, :1] + Z.transpose(0, 2, 1) @ A[:, 1:]
     scales = np.sqrt([[INTERCEPT_VARIANCE], [1 / 0.8], [1 / 0.8]])
     terms = [
-        stats.norm.logpdf(X, fitted, 0.5) * seen,
+        stats.norm.logpdf(X, fitted, 0.5) * observed,
         stats.norm.logpdf(A, 0, scales) - q_weights.logpdf(A),
         stats.beta.logpdf(shares, a, 1) - q_shares.logpdf(shares),
         np.log(np.where(Z, shares[:, :2, None], 1 - shares[:, :2, None])),
-        -np.log(np.where(Z, chances[1:], 1 - chances[1:])),
+        -np.log(np.where(Z, probabilities[1:], 1 - probabilities[1:])),
         3 * np.log1p(-shares[:, 2:]),
     ]
     draws = sum(term.reshape(n, -1).sum(axis=1) for term in terms)
@@ -227,8 +237,8 @@ def test_the_bound_never_falls(model):
     rng = np.random.default_rng(0)
     X = make_block_images(40, 0.5, rng)[0]
     field = MeanField(table(np.where(rng.random(X.shape) < 0.2, np.nan, X)), model)
-    chances = np.vstack([np.ones(40), rng.random((4, 40))])
-    q = Factors(chances, rng.normal(size=(5, 36)), np.ones((5, 36)))
+    probabilities = np.vstack([np.ones(40), rng.random((4, 40))])
+    q = Factors(probabilities, rng.normal(size=(5, 36)), np.ones((5, 36)))
     bounds = [field.bound(q := field.step(q)) for _ in range(100)]
     assert np.diff(bounds).min() > -1e-9 and bounds[-1] > bounds[0] + 10
 
@@ -243,8 +253,8 @@ def test_decoding_matches_enumeration(K, size, tolerance):
     rng = np.random.default_rng(0)
     A, shares = size * rng.normal(size=(K, 10)), rng.uniform(0.2, 0.8, K)
     X = rng.normal((rng.random((30, K)) < shares) @ A)
-    seen, sets = rng.random(X.shape) > 0.1, np.array([*product([0, 1], repeat=K)])
-    squares = ((X[:, None] - sets @ A) ** 2 * seen[:, None]).sum(axis=2)
+    observed, sets = rng.random(X.shape) > 0.1, np.array([*product([0, 1], repeat=K)])
+    squares = ((X[:, None] - sets @ A) ** 2 * observed[:, None]).sum(axis=2)
     logs = stats.bernoulli.logpmf(sets, shares).sum(axis=1) - squares / 2
-    found = decoding.feature_chances(X, seen, A, shares)
+    found = decoding.feature_probabilities(X, observed, A, shares)
     assert_allclose(found, softmax(logs, axis=1) @ sets, atol=tolerance)

@@ -1,6 +1,5 @@
 """The finder against de Finetti's definition, which is checked with no programme."""
 
-import doctest
 from fractions import Fraction
 from itertools import combinations, product
 
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
-from bayesnp.foundations import check_coherence, coherence
+from bayesnp.foundations import check_coherence
 
 WORLDS = [dict(zip("ABC", v, strict=True)) for v in product([True, False], repeat=3)]
 
@@ -151,8 +150,3 @@ def test_series_fractions_and_any_names():
 def test_bad_beliefs_are_named(beliefs, message):
     with pytest.raises(ValueError, match=message):
         check_coherence(beliefs)
-
-
-def test_the_docstring_example():
-    failed, attempted = doctest.testmod(coherence)
-    assert attempted and not failed

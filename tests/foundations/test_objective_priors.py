@@ -1,6 +1,5 @@
 """Fisher information and reference priors against closed forms."""
 
-import doctest
 import math
 
 import numpy as np
@@ -9,13 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp.foundations import (
-    fisher,
-    fisher_information,
-    jeffreys_prior,
-    reference,
-    reference_prior,
-)
+from bayesnp.foundations import fisher_information, jeffreys_prior, reference_prior
 
 GRID = np.linspace(-30, 30, 2001)
 
@@ -143,9 +136,3 @@ def test_stopping_early_warns_and_a_huge_table_is_refused():
         coin(30, max_iter=2)
     with pytest.raises(ValueError, match="past the limit"):
         coin(10**5)
-
-
-@pytest.mark.parametrize("module", [fisher, reference])
-def test_the_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed

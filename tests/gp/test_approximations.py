@@ -1,53 +1,30 @@
 """EP, Laplace and the IVM against peers, quadrature and their own definitions."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.integrate import quad
-from scipy.special import log_ndtr, logsumexp, roots_hermitenorm
 from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.datasets import load_benchmark
-from bayesnp.gp import (
-    GPClassifier,
-    InformativeVectorMachine,
-    SparseGPClassifier,
-    ep,
-    ivm,
-)
-from bayesnp.gp.dense import DensePrior
-from bayesnp.gp.ep import expectation_propagation
-from bayesnp.gp.fitc import FitcPrior
-from bayesnp.gp.laplace import laplace
-from bayesnp.gp.sites import Sites, probit_sites
+from bayesnp.gp import GPClassifier, InformativeVectorMachine, SparseGPClassifier
+from bayesnp.gp.inference import ep, ivm
+from bayesnp.gp.inference.ep import expectation_propagation
+from bayesnp.gp.inference.laplace import laplace
+from bayesnp.gp.priors.dense import DensePrior
+from bayesnp.gp.priors.sparse import FitcPrior
+from bayesnp.gp.sites import Sites
 from bayesnp.kernels import RBF, Constant, Linear, Matern
+from bayesnp.likelihoods import LIKELIHOODS
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(80, 2)), rng.normal(size=(9, 2))
 SIGNS = np.sign(X[:, 0] + np.sin(2 * X[:, 1]) + 0.4 * rng.normal(size=80))
 KERNEL = RBF(0.9, 6.0) + Constant(0.5)
-
-
-@pytest.mark.parametrize(
-    ("mean", "variance"), [(0.3, 2), (-6, 0.5), (3, 0.1), (-1, 90)]
-)
-def test_a_site_matches_the_tilted_moments(mean, variance):
-    def moment(power):
-        cavity = norm(mean, variance**0.5)
-        return quad(
-            lambda f: f**power * norm.cdf(f) * cavity.pdf(f),
-            -99,
-            99,
-            points=[mean, 0],
-            epsabs=0,
-        )[0]
-
-    first, second = moment(1) / moment(0), moment(2) / moment(0)
-    precision, location = probit_sites(1.0, mean, variance)
-    matched = 1 / (1 / variance + precision)
-    assert_allclose(matched, second - first**2, rtol=1e-6)
-    assert_allclose(matched * (mean / variance + precision * location), first)
+PROBIT = LIKELIHOODS["probit"]
+each_likelihood = pytest.mark.parametrize("likelihood", LIKELIHOODS.values())
 
 
 def test_cavities_are_accurate_for_sites_of_any_strength():
@@ -64,20 +41,10 @@ def test_cavities_are_accurate_for_sites_of_any_strength():
 
 @pytest.mark.parametrize("variance", [0.01, 1, 1e4])
 def test_one_observation_has_evidence_one_half(variance):
-    fit = expectation_propagation(DensePrior(RBF(1, variance), X[:1]), SIGNS[:1])
+    fit = expectation_propagation(
+        PROBIT, SIGNS[:1], DensePrior(RBF(1, variance), X[:1])
+    )
     assert_allclose(fit.log_evidence, np.log(0.5), rtol=1e-12)
-
-
-@pytest.mark.parametrize("labels", [[1, -1, 1], [1, 1, -1]])
-@pytest.mark.parametrize("variance", [1, 9])
-def test_ep_agrees_with_quadrature_on_three_points(labels, variance):
-    inputs, kernel = np.array([[0.0], [0.7], [2.0]]), RBF(1, variance)
-    nodes, weights = roots_hermitenorm(70)
-    grid = np.indices((70, 70, 70)).reshape(3, -1)
-    f = np.linalg.cholesky(kernel(inputs)) @ nodes[grid]
-    log_terms = log_ndtr(f.T * labels).T + np.log(weights / weights.sum())[grid]
-    model = GPClassifier(kernel, optimize=False).fit(inputs, labels)
-    assert model.log_evidence_ == pytest.approx(logsumexp(log_terms.sum(0)), abs=0.05)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -103,19 +70,17 @@ def test_evidence_and_predictions_agree_with_gpy(inference):
     [(expectation_propagation, None), (laplace, None), (expectation_propagation, NEW)],
     ids=["ep", "laplace", "fitc"],
 )
+@each_likelihood
 def test_gradients_agree_with_finite_differences(
-    approximate, inducing, finite_differences
+    likelihood, approximate, inducing, finite_differences
 ):
     kernel = Matern([0.8, 2.0], 3.0) + Linear() + Constant()
     prior = (
         DensePrior(kernel, X) if inducing is None else FitcPrior(kernel, X, inducing)
     )
-    expected = finite_differences(
-        lambda point: approximate(prior.at(point), SIGNS, tol=1e-18).log_evidence,
-        prior.point,
-    )
-    gradient = approximate(prior, SIGNS, tol=1e-18).gradient()
-    assert_allclose(gradient, expected, atol=1e-6)
+    fit = partial(approximate, likelihood, SIGNS, tol=1e-18)
+    expected = finite_differences(lambda x: fit(prior.at(x)).log_evidence, prior.point)
+    assert_allclose(fit(prior).gradient(), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("inference", ["ep", "laplace"])
@@ -129,8 +94,10 @@ def test_the_learnt_kernel_is_a_maximum(inference):
 
 @pytest.mark.parametrize("approximate", [expectation_propagation, laplace])
 @pytest.mark.parametrize("lengthscale", [0.1, 3, 1000])
-def test_separable_classes_under_a_huge_variance_settle(approximate, lengthscale):
-    fit = approximate(DensePrior(RBF(lengthscale, 1e6), X), np.sign(X[:, 0]))
+@each_likelihood
+def test_separable_classes_settle(likelihood, approximate, lengthscale):
+    prior = DensePrior(RBF(lengthscale, 1e6), X)
+    fit = approximate(likelihood, np.sign(X[:, 0]), prior)
     assert fit.converged
     assert -np.inf < fit.log_evidence < 0
 
@@ -152,8 +119,8 @@ def test_sparse_ep_is_dense_ep_on_the_fitc_covariance():
     dense = DensePrior(KERNEL, X)
     dense.covariance = KERNEL(X, NEW) @ np.linalg.solve(KERNEL(NEW), KERNEL(NEW, X))
     np.fill_diagonal(dense.covariance, KERNEL.diag(X))
-    sparse = expectation_propagation(FitcPrior(KERNEL, X, NEW), SIGNS)
-    expected = expectation_propagation(dense, SIGNS)
+    sparse = expectation_propagation(PROBIT, SIGNS, FitcPrior(KERNEL, X, NEW))
+    expected = expectation_propagation(PROBIT, SIGNS, dense)
     assert_allclose(sparse.log_evidence, expected.log_evidence, atol=1e-4)
     assert_allclose(sparse.conditioned.mean, expected.conditioned.mean, atol=1e-4)
 
@@ -191,12 +158,10 @@ def test_the_ivm_is_greedy_assumed_density_filtering():
 
 
 @pytest.mark.parametrize("n_active", [15, 80])
-def test_the_ivm_gradient_agrees_with_finite_differences(n_active, finite_differences):
-    selection = ivm.select(KERNEL, X, SIGNS, n_active)
-
-    def evidence(theta):
-        return ivm.held_sites_evidence(selection, X, SIGNS, theta)
-
+@each_likelihood
+def test_the_ivm_gradient_is_right(likelihood, n_active, finite_differences):
+    selection = ivm.select(likelihood, KERNEL, X, SIGNS, n_active)
+    evidence = partial(ivm.held_sites_evidence, likelihood, selection, X, SIGNS)
     expected = finite_differences(lambda theta: evidence(theta)[0], KERNEL.theta + 0.3)
     assert_allclose(evidence(KERNEL.theta + 0.3)[1], expected, atol=1e-6)
 

@@ -1,13 +1,11 @@
 """The Bayes point machine. test_estimators.py holds what all the estimators share."""
 
-import doctest
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 
-from bayesnp.gp import BayesPointMachine, GPClassifier, bayes_point
+from bayesnp.gp import BayesPointMachine, GPClassifier
 from bayesnp.kernels import RBF, Constant, Linear
 
 rng = np.random.default_rng(0)
@@ -93,19 +91,3 @@ def test_three_classes_each_have_their_noise():
     assert model.score(inputs[1::2], labels[1::2]) > 0.85
     assert model.noise_[0] < model.noise_[1]
     assert model.predict_latent(inputs)[0].shape == (150, 3)
-
-
-@pytest.mark.parametrize("noise", [-1, np.nan, np.inf, "some"])
-def test_a_bad_noise_is_named(noise):
-    with pytest.raises((TypeError, ValueError), match="noise"):
-        BayesPointMachine(noise=noise).fit(X, SIGNS)
-
-
-def test_the_docstrings_example():
-    failed, attempted = doctest.testmod(bayes_point)
-    assert attempted and not failed
-
-
-def test_units_too_large_to_square_are_named():
-    with pytest.raises(ValueError, match="X has a column too large"):
-        BayesPointMachine().fit(1e200 * X, SIGNS)

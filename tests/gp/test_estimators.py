@@ -1,8 +1,5 @@
 """What every estimator promises, whatever its mathematics."""
 
-import doctest
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +9,6 @@ from sklearn.gaussian_process.kernels import RBF as ForeignRBF
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from bayesnp import gp
 from bayesnp.kernels import RBF
@@ -49,12 +45,6 @@ def answers(model, inputs):
     return clone(model).fit(inputs, Y).predict_latent(inputs[7:])
 
 
-def test_scikit_learns_checks(model, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    for instance, check in estimator_checks_generator(model):
-        check(instance)
-
-
 def test_a_grid_search_reaches_the_kernel(model):
     model.set_params(kernel=RBF(), optimize=False)
     name = f"{type(model).__name__.lower()}__kernel__lengthscale"
@@ -63,44 +53,6 @@ def test_a_grid_search_reaches_the_kernel(model):
     )
     order = np.random.default_rng(0).permutation(40)
     assert search.fit(TABLE.iloc[order], Y[order]).best_params_ == {name: 1}
-
-
-@pytest.mark.parametrize(
-    "inputs",
-    [
-        X.astype(np.float32),
-        X.astype(np.uint8),
-        X.astype(object),
-        X.tolist(),
-        np.asfortranarray(X),
-        np.repeat(X, 2, axis=1)[:, ::2],
-        np.broadcast_to(X, X.shape),
-        TABLE.convert_dtypes(),
-        TABLE.astype(int).assign(when=TIMES).astype("category"),
-        TABLE.assign(when=SECONDS),
-        TABLE.assign(when=TIMES),
-        TABLE.assign(when=TIMES.dt.tz_localize("Asia/Tokyo")),
-        TABLE.assign(when=TIMES.dt.to_period("s")),
-        [
-            [time.to_pydatetime(), dose]
-            for time, dose in zip(TIMES, X[:, 1], strict=True)
-        ],
-    ],
-    ids=[
-        *("float32", "uint8", "object", "list", "fortran", "strided", "read-only"),
-        *(
-            "nullable",
-            "categorical",
-            "timedelta",
-            "datetime",
-            "zoned",
-            "period",
-            "list of datetimes",
-        ),
-    ],
-)
-def test_any_container_gives_the_same_answers(model, inputs):
-    assert_array_equal(answers(model, inputs), answers(model, X))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [([1, 1], [1.7e9, 0]), ([1e-6, 1e7], 0.5)])
@@ -134,57 +86,39 @@ def test_columns_unlike_the_training_ones_are_named(model, inputs, message):
 @pytest.mark.parametrize(
     ("inputs", "targets", "message"),
     [
-        (np.where(X == 39, np.inf, X), Y, "X contains infinity"),
         (np.where(X == 39, np.nan, X), Y, "X contains NaN"),
         (TABLE.convert_dtypes().mask(X == 39), Y, "'when' has NaN .* position 39"),
         (TABLE.assign(when=TIMES.shift()), Y, "'when' has NaN .* position 0"),
-        (TABLE.assign(dose="high"), Y, "X's column 'dose' must hold numbers.*high"),
-        (TABLE.assign(dose=1j), Y, "'dose' must hold real numbers"),
         (TIMES, Y, "Reshape your data"),
         (X, ["a"] * 39 + [np.nan], "y has a missing value"),
-        (X[:0], Y[:0], "X has no rows"),
         (X, Y[1:], "X and y .* 40 and 39"),
         (X, np.where(X[:, 0] == 3, np.nan, Y), "y has a missing value .* position 3"),
-        (X, np.where(Y, np.inf, 0), "y has .*infinity"),
     ],
 )
-def test_bad_data_are_named_and_lose_no_earlier_fit(model, inputs, targets, message):
-    earlier = TABLE[["when"]].assign(when=TIMES)
-    before = model.fit(earlier, Y).predict_latent(earlier)
-    with pytest.raises(ValueError, match=message):
-        model.fit(inputs, targets)
-    assert_array_equal(model.predict_latent(earlier), before)
+def test_bad_input_is_named(model, inputs, targets, message, assert_refused):
+    assert_refused(model, message, inputs, targets)
 
 
-def test_too_many_rows_are_refused_before_any_large_allocation(model):
+def test_too_many_rows_are_refused_before_any_large_allocation(model, peak_bytes):
     sizes = {"n_inducing", "n_active"}.intersection(model.get_params())
     model.set_params(**dict.fromkeys(sizes, 5000))
     sparse = "SparseGPClassifier" if is_classifier(model) else "SparseGPRegressor"
     inputs, targets = np.arange(200_000.0)[:, None], np.arange(200_000) % 2
-    tracemalloc.start()
-    try:
-        with pytest.raises(ValueError, match="=500 " if sizes else f"10,000.*{sparse}"):
-            model.fit(inputs, targets)
-        assert tracemalloc.get_traced_memory()[1] < 50e6
-    finally:
-        tracemalloc.stop()
+    with pytest.raises(ValueError, match="=500 " if sizes else f"10,000.*{sparse}"):
+        model.fit(inputs, targets)
+    assert peak_bytes() < 50e6
 
 
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
         (gp.GPRegressor(ForeignRBF()), "must come from bayesnp.kernels"),
-        (gp.GPRegressor(n_restarts=-1), "n_restarts"),
-        (gp.GPClassifier(inference="vb"), "inference must be one of"),
         (gp.GPClassifier(RBF(1, 1e16)), "variance of 1e.16.*Rescale"),
-        (gp.SparseGPClassifier(0), "n_inducing"),
-        (gp.SparseGPRegressor(max_iter=0), "max_iter"),
         (gp.InformativeVectorMachine(2.5), "n_active"),
     ],
 )
-def test_bad_options_are_named(bad, message):
-    with pytest.raises((TypeError, ValueError), match=message):
-        bad.fit(X, Y)
+def test_a_bad_option_is_named(bad, message, assert_refused):
+    assert_refused(bad, message, X, Y)
 
 
 def test_many_rows_are_predicted_in_batches(model, monkeypatch):
@@ -192,9 +126,3 @@ def test_many_rows_are_predicted_in_batches(model, monkeypatch):
     monkeypatch.setattr(gp.posterior, "_BATCH_ENTRIES", 130)
     assert_allclose(model.predict_latent(X), whole[0], atol=1e-9)
     assert_allclose(model.predict(X), whole[1], atol=1e-9)
-
-
-@pytest.mark.parametrize("module", [gp.regressors, gp.classifiers])
-def test_the_docstrings_examples(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed

@@ -6,9 +6,10 @@ from sklearn import gaussian_process as sk
 from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.datasets import load_mcycle
-from bayesnp.gp import GPRegressor, SparseGPRegressor, evidence
-from bayesnp.gp.dense import DensePrior
-from bayesnp.gp.fitc import FitcPrior
+from bayesnp.gp import GPRegressor, SparseGPRegressor
+from bayesnp.gp.inference import evidence
+from bayesnp.gp.priors.dense import DensePrior
+from bayesnp.gp.priors.sparse import FitcPrior
 from bayesnp.kernels import RBF, Constant, Linear, Matern, White
 
 rng = np.random.default_rng(0)

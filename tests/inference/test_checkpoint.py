@@ -11,8 +11,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from bayesnp.inference import load_draws
-from bayesnp.inference.archive import read_archive, write_archive
-from bayesnp.inference.fingerprint import fingerprint
+from bayesnp.inference.chains.archive import read_archive, write_archive
+from bayesnp.inference.chains.fingerprint import fingerprint
 from bayesnp.kernels import RBF, Constant, Matern
 from tests.inference.toy import SAMPLER, Toy, Y, outcome, watched
 
@@ -43,7 +43,7 @@ def test_a_stopped_fit_resumes_to_the_same_draws(path, step, error):
     resumed = Toy(watched(steps.append), checkpoint=str(path)).fit()
     assert_equal(outcome(resumed), outcome(Toy().fit()))
     assert len(steps) == 2 * (130 - done)
-    assert list(path.parent.iterdir()) == [path]
+    assert not list(path.parent.glob("*.draft"))
 
 
 def test_the_file_follows_sample_more_and_never_loses_draws(path):
@@ -157,7 +157,40 @@ def test_a_failed_write_leaves_the_last_checkpoint(path, monkeypatch):
     with pytest.raises(OSError, match=r"Cannot write the checkpoint .* No space"):
         model.sample_more(10)
     assert load_draws(path).identical(model.trace_)
-    assert list(path.parent.iterdir()) == [path]
+    assert not list(path.parent.glob("*.draft"))
+
+
+def test_a_second_fit_is_refused_while_the_first_has_the_file(path):
+    def intrude(count):
+        if count == 50:
+            with pytest.raises(
+                RuntimeError, match=r"Another fit is writing .*run\.npz"
+            ):
+                Toy(checkpoint=path).fit()
+            tried.append(count)
+
+    tried = []
+    first = Toy(watched(intrude), checkpoint=path).fit()
+    assert tried and load_draws(path).identical(first.trace_)
+    assert Toy(n_draws=110, checkpoint=path).fit().n_draws_ == 110
+
+
+def test_a_finished_run_opens_without_a_write(path):
+    Toy(checkpoint=path).fit()
+    (folder := path.parent / "shared").mkdir()
+    copy = path.rename(folder / path.name)
+    assert Toy(failing_at(1), checkpoint=copy).fit().n_draws_ == 100
+    assert list(folder.iterdir()) == [copy]
+
+
+def test_a_link_is_followed_and_permissions_stay(path):
+    (link := path.with_name("link.npz")).symlink_to(path)
+    model = Toy(checkpoint=link).fit()
+    path.chmod(0o660)
+    mode = path.stat().st_mode
+    model.sample_more(5)
+    assert link.is_symlink() and path.stat().st_mode == mode
+    assert load_draws(path).identical(model.trace_)
 
 
 def test_values_come_back_with_their_types_and_layout(path):

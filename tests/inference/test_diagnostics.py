@@ -9,7 +9,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp.inference.diagnostics import _screen, find_fault, summarise
+from bayesnp.inference.chains.diagnostics import _r_hat, find_fault, summarise
 from tests.inference.toy import SAMPLER, Toy
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -33,7 +33,7 @@ LEVELS = np.arange(4)[:, None]
         (NOISE[:1] + np.linspace(0, 5, 501), "two halves of the chain disagree"),
         (np.dstack([NOISE, NOISE + LEVELS, NOISE + LEVELS / 2]), "for x[1]."),
         (NOISE[:, :3], "too few draws"),
-        (NOISE[:1, :7], "too few draws"),
+        (NOISE[:1, :3], "too few draws"),
         (NOISE[:1, :1], "too few draws"),
         (np.where(NOISE > 3, np.nan, NOISE), "x are not finite"),
     ],
@@ -44,18 +44,30 @@ def test_faults_are_found_and_every_case_has_a_table(draws, fault):
     assert len(summarise({"x": draws})) == draws[0, 0].size
 
 
-def test_the_screen_is_arvizs_r_hat():
+def test_r_hat_is_arvizs():
     entries = np.array(
         [NOISE, NOISE + LEVELS, NOISE * (1 + LEVELS), NOISE.round(), NOISE.cumsum(1)]
     )
-    assert_allclose(_screen(entries), array_stats.rhat(entries), rtol=1e-12)
+    assert_allclose(_r_hat(entries), array_stats.rhat(entries), rtol=1e-12)
+
+
+def test_a_lone_chain_is_judged_by_its_halves():
+    # Its halves agree, and its quarters do not.
+    draws = NOISE[:1, :500] + np.repeat([0, 1, 0, 1], 125)
+    halves = draws.reshape(2, -1)
+    r_hat = summarise({"x": draws}).loc["x", "r_hat"]
+    assert r_hat == pytest.approx(
+        array_stats.rhat(halves, method="identity"), abs=0.005
+    )
+    assert find_fault({"x": draws}) is None
+    assert array_stats.rhat(halves) > 1.1
 
 
 def test_chains_that_agree_are_quiet_whatever_their_tuning():
     model = Toy(n_warmup=100, n_draws=1000).fit()
     table, draws = model.diagnostics(), model.trace_["mean"].to_numpy()
     assert table.index.tolist() == ["mean"]
-    assert table.loc["mean", "r_hat"] == array_stats.rhat(draws)
+    assert table.loc["mean", "r_hat"] == pytest.approx(array_stats.rhat(draws), 1e-12)
     assert table.loc["mean", "ess_bulk"] == array_stats.ess(draws)
 
 

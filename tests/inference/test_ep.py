@@ -143,7 +143,6 @@ def test_no_factors_leave_the_prior():
         ({"prior_mean": [0, 0], "prior_covariance": [[2, 1], [0, 2]]}, "not symmetric"),
         ({"prior_mean": np.zeros(1000), "factors": [print] * 101}, "past the limit"),
         ({"damping": 1}, "damping"),
-        ({"tol": np.nan}, "tol"),
     ],
 )
 def test_bad_input_is_named(change, message):

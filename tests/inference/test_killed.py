@@ -27,7 +27,7 @@ sampler = replace(toy.SAMPLER, step=step)
 print(toy.Toy(sampler, n_jobs=2, checkpoint=sys.argv[1]).fit().n_draws_)
 """
 # So that the last round before the hang is on disk, however slow the disk is.
-SAVE_ALWAYS = "from bayesnp.inference import runner; runner._SHARE = 1e9"
+SAVE_ALWAYS = "from bayesnp.inference.chains import runner; runner._SHARE = 1e9"
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.optimize import rosen, rosen_der
 
-from bayesnp.inference.optimise import maximise
+from bayesnp.inference.approximate.optimise import maximise
 
 
 def valley(point):

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
 
-from bayesnp.inference.partitions import canonical_labels, coclustering, representative
+from bayesnp.inference.summaries.partitions import (
+    canonical_labels,
+    coclustering,
+    representative,
+    vote,
+)
 
 
 def variation_of_information(a, b):
@@ -31,3 +36,8 @@ def test_coclustering_ignores_the_labels_names():
 def test_too_many_pairs_are_refused():
     with pytest.raises(ValueError, match="limit is 10,000"):
         coclustering(np.zeros((2, 200_000), dtype=int))
+
+
+def test_a_vote_empties_a_cluster_that_does_not_recur_and_keeps_an_outlier():
+    draws = np.array([[0, 0, 2, 1, 1, -1], [1, 1, 1, 0, 0, -1], [0, 0, 0, 1, -1, 2]])
+    assert vote(list(draws), draws[0]).tolist() == [0, 0, 0, 1, 1, -1]

@@ -1,7 +1,9 @@
 """However a run is cut up, shared out or interrupted, its draws are the same."""
 
 import pickle
+import signal
 from dataclasses import replace
+from functools import partial
 
 import joblib
 import numpy as np
@@ -11,7 +13,7 @@ from numpy.testing import assert_allclose, assert_equal
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayesnp.inference import runner
+from bayesnp.inference.chains import runner
 from tests.inference.toy import SAMPLER, Toy, Y, outcome, watched
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -42,12 +44,12 @@ def test_the_draws_are_those_of_a_plain_loop():
                 assert_equal(run.kept[draw][chain]["labels"], state.labels)
 
 
-def test_the_trace_has_the_exact_posterior(proof_size):
-    trace = Toy(n_warmup=200, n_draws=2000 * proof_size).fit().trace_
+def test_the_trace_has_the_exact_posterior(sample_factor):
+    trace = Toy(n_warmup=200, n_draws=2000 * sample_factor).fit().trace_
     assert trace["visits"].dims == ("chain", "draw", "outcome")
     error = array_stats.mcse(trace["mean"].to_numpy())
     assert abs(trace["mean"].mean() - Y.sum() / 201) < 4 * error
-    assert_allclose(trace["mean"].std(), 201**-0.5, rtol=0.1 / proof_size**0.5)
+    assert_allclose(trace["mean"].std(), 201**-0.5, rtol=0.1 / sample_factor**0.5)
 
 
 @pytest.mark.parametrize("length", [1, 7, 1000])
@@ -119,6 +121,29 @@ def test_ctrl_c_keeps_the_draws_and_the_rest_follow_exactly():
     assert_equal(outcome(model), outcome(Toy(n_draws=model.n_draws_).fit()))
     model.sample_more(100 - model.n_draws_)
     assert_equal(outcome(model), outcome(Toy().fit()))
+
+
+@pytest.fixture
+def press():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield partial(signal.raise_signal, signal.SIGINT)
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+
+
+def test_ctrl_c_during_the_summary_loses_nothing(press, monkeypatch):
+    expected, summarise = outcome(Toy().fit()), Toy._summarise
+    monkeypatch.setattr(Toy, "_summarise", lambda *given: press() or summarise(*given))
+    with pytest.warns(UserWarning, match="Interrupted after 100 of 100 draws"):
+        assert_equal(outcome(Toy().fit()), expected)
+    with pytest.warns(UserWarning, match="makes the rest"):
+        twice = Toy(watched(lambda count: count == 150 and press())).fit()
+    assert 0 < twice.n_draws_ < 100
+
+
+def test_a_fit_within_a_fit_passes_ctrl_c_on(press):
+    inner = Toy(watched(lambda count: count == 150 and press()))
+    with pytest.raises(KeyboardInterrupt):
+        Toy(watched(lambda count: count == 1 and inner.fit())).fit()
 
 
 def test_ctrl_c_in_warm_up_propagates_and_spares_an_earlier_fit():

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from bayesnp.base.fitting import all_or_nothing
 from bayesnp.inference import Record, Sampler, SamplingMixin
-from bayesnp.inference.fitting import all_or_nothing
 
 Y = np.linspace(0, 2, 200)
 

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from bayesnp.conjugate import (
     BetaBernoulli,
+    BetaNegativeBinomial,
     DirichletCategorical,
     GammaPoisson,
     NormalInverseWishart,
@@ -70,6 +71,10 @@ CASES = {
         [[-0.5, -2], [0.1, -1.2], [0.4, -2.6], [1.9, 0.3], [2.4, -0.4], [1.2, 1.5]],
     ),
     "poisson": (GammaPoisson(2, 0.5), [[0, 5], [1, 7], [2, 4], [6, 1], [4, 0], [5, 3]]),
+    "negative_binomial": (
+        BetaNegativeBinomial(3, 2, 2),
+        [[0], [1], [1], [9], [4], [20]],
+    ),
     "bernoulli": (
         BetaBernoulli(0.4, 0.7),
         [[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 1, 1], [0, 0, 1]],

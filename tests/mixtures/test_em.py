@@ -7,8 +7,11 @@ from scipy import special, stats
 from sklearn.mixture import BayesianGaussianMixture
 
 from bayesnp.conjugate import NormalInverseWishart
+from bayesnp.families.expectation import quadratic
 from bayesnp.mixtures import MAPGaussianMixture, VariationalGaussianMixture
-from bayesnp.mixtures.assignment import assign
+from bayesnp.mixtures.blocks import Data
+from bayesnp.mixtures.finite.assignment import assign
+from bayesnp.mixtures.seeding import Points
 
 PRIOR = NormalInverseWishart([1, -1], 0.3, 3.5, [[2, 0.5], [0.5, 1]])
 
@@ -30,25 +33,38 @@ def chain_rule_evidence(X):
     return total
 
 
-@pytest.mark.parametrize("n", [1, 256, 700])
+@pytest.mark.parametrize("n", [1, 512, 700])
 def test_the_fused_step_is_the_plain_one(n):
-    X, forms = clusters(n, 0), np.random.default_rng(0).normal(size=(4, 3, 3))
-    forms += forms.mT
-    rows = np.column_stack([np.ones(n), X])
-    shares = special.softmax(np.einsum("ni,kij,nj->nk", rows, forms, rows), axis=1)
-    moments, entropy = assign(X, forms)
-    assert_allclose(moments, np.einsum("nk,ni,nj->kij", shares, rows, rows), atol=1e-9)
-    assert entropy == pytest.approx(special.entr(shares).sum())
+    rng, rows = np.random.default_rng(0), np.c_[np.ones(n), clusters(n, 0)]
+    W = rng.normal(size=(4, 2, 3))
+    weights = rng.normal(size=5)
+    backgrounds = -rng.random(n)
+    logs = np.c_[np.sum((rows @ W.mT) ** 2, axis=2).T / -2, backgrounds] + weights
+    shares = special.softmax(logs, axis=1)
+    steps = [quadratic(np.zeros(4), W.mT @ W)]
+    counts, [moments], total = assign(steps, weights, Data([rows], backgrounds))
+    assert_allclose(counts, shares.sum(axis=0), atol=1e-9)
+    assert_allclose(
+        moments, np.einsum("nk,ni,nj->kij", shares[:, :4], rows, rows), atol=1e-9
+    )
+    assert total == pytest.approx(special.logsumexp(logs, axis=1).sum())
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("D", [1, 2, 6])
 def test_no_objective_ever_falls(D, seed):
-    X = clusters(120, seed, D)
+    X, rng = clusters(120, seed, D), np.random.default_rng(seed)
+    family = {D: "poisson", D + 1: "categorical"} if seed > 2 else None
+    if family:
+        X = np.c_[X, rng.poisson(np.exp(X[:, 0] / 2)), X[:, -1] > 1]
+    if seed > 0:
+        X[rng.random(X.shape) < 0.1], X[0, 0] = np.nan, 999
     for history in (
-        VariationalGaussianMixture(6, 40, 0).fit(X).lower_bounds_,
-        VariationalGaussianMixture(6, 40, 0, merge=False).fit(X).lower_bounds_,
-        MAPGaussianMixture(6, 40, 0).fit(X).log_joints_,
+        VariationalGaussianMixture(6, 40, 0, family=family).fit(X).lower_bounds_,
+        VariationalGaussianMixture(6, 40, 0, family=family, merge=False)
+        .fit(X)
+        .lower_bounds_,
+        MAPGaussianMixture(6, 40, 0, family=family).fit(X).log_joints_,
     ):
         assert len(history) == 40
         assert np.diff(history).min() > -1e-9
@@ -79,7 +95,9 @@ def test_the_bound_is_below_the_enumerated_evidence(gap):
 
 def test_it_reaches_scikit_learns_fixed_point():
     X = clusters(300, 0, gap=4)
-    ours = VariationalGaussianMixture(3, 300, 0, prior=PRIOR, merge=False).fit(X)
+    ours = VariationalGaussianMixture(
+        3, 300, 0, concentration=1, prior=PRIOR, merge=False
+    ).fit(X)
     peer = BayesianGaussianMixture(
         n_components=3,
         weight_concentration_prior_type="dirichlet_distribution",
@@ -99,7 +117,7 @@ def test_it_reaches_scikit_learns_fixed_point():
 
 def test_em_ends_at_a_stationary_point_of_the_log_joint(finite_differences):
     X = clusters(60, 0, gap=4)
-    model = MAPGaussianMixture(3, 500, 0, prior=PRIOR).fit(X)
+    model = MAPGaussianMixture(3, 500, 0, concentration=1, prior=PRIOR).fit(X)
 
     def log_joint(rows):
         weights, covariances = special.softmax(rows[:, 0]), rows[:, [[3, 4], [4, 5]]]
@@ -129,5 +147,41 @@ def test_it_prunes_to_the_true_clusters(n, D):
 def test_with_no_component_to_spare_the_start_finds_every_cluster():
     X = clusters(150, 0, gap=7)
     for seed in range(20):
-        model = MAPGaussianMixture(3, random_state=seed).fit(X)
+        model = MAPGaussianMixture(
+            3, concentration=1, prior=PRIOR, random_state=seed
+        ).fit(X)
         assert_allclose(model.weights_, 1 / 3, atol=0.02)
+
+
+def test_a_bound_with_heavy_tails_and_a_gap_is_just_below_the_evidence():
+    X = np.r_[clusters(7, 0, gap=0), [[6, -5], [np.nan, 1]]]
+    means, covariances = PRIOR.sample(200_000, 0)
+    gaps = X[:-1, None] - means
+    squares = np.einsum("nki,kij,nkj->nk", gaps, np.linalg.inv(covariances), gaps)
+    logs = -3 * np.log1p(squares / 4) - np.log(
+        2 * np.pi * np.linalg.det(covariances) ** 0.5
+    )
+    logs = logs.sum(axis=0) + stats.t.logpdf(
+        1, 4, means[:, 1], covariances[:, 1, 1] ** 0.5
+    )
+    model = VariationalGaussianMixture(1, dof=4, prior=PRIOR).fit(X)
+    assert 0.1 < special.logsumexp(logs, b=1 / len(logs)) - model.lower_bound_ < 1.5
+
+
+def test_the_concentration_is_integrated_out():
+    X, alphas = clusters(30, 0, gap=40), np.arange(0.1, 9, 0.2)
+    model = VariationalGaussianMixture(5, prior=PRIOR)
+    learnt = model.fit(X).lower_bound_, model.concentration_
+    logs = [model.set_params(concentration=a).fit(X).lower_bound_ - a for a in alphas]
+    expected = special.logsumexp(logs, b=0.2), special.softmax(logs) @ alphas
+    assert_allclose(learnt, expected, atol=0.03)
+
+
+def test_a_search_from_two_cells_splits_its_way_to_every_cluster(monkeypatch):
+    monkeypatch.setattr(Points, "most_cells", lambda self: 2)
+    X = (
+        np.random.default_rng(0).normal(size=(350, 2))
+        + 8 * np.c_[np.divmod(np.arange(350) % 7, 3)]
+    )
+    assert VariationalGaussianMixture(merge=False).fit(X).n_components_ == 2
+    assert VariationalGaussianMixture().fit(X).n_components_ == 7

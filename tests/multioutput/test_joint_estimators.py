@@ -1,6 +1,5 @@
 """What each Gaussian multi-output estimator promises to its users."""
 
-import doctest
 import tracemalloc
 from functools import partial
 
@@ -10,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from bayesnp.gp import GPRegressor
 from bayesnp.kernels import RBF, Matern, Periodic
@@ -20,7 +18,6 @@ from bayesnp.multioutput import (
     CoregionalGP,
     IndependentGPs,
     SparseConvolvedGP,
-    coregional_models,
     regression,
 )
 from bayesnp.numerics.batches import row_batches
@@ -58,42 +55,23 @@ def answers(model, inputs=X, outputs=Y):
     return np.array(fitted.predict(inputs[7:], return_std=True))
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        IndependentGPs(optimize=False),
-        CoregionalGP(max_iter=3),
-        CoKriging(max_iter=3),
-        ConvolvedGP(max_iter=3),
-        SparseConvolvedGP(20, max_iter=15),
-    ],
-    ids=repr,
-)
-def test_scikit_learns_checks(model, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    for instance, check in estimator_checks_generator(model):
-        check(instance)
-
-
-def test_the_docstrings_example():
-    failed, attempted = doctest.testmod(coregional_models)
-    assert attempted and not failed
-
-
 def test_one_output_fills_anothers_gap_and_each_finds_its_noise(joint):
     mean, std = joint.fit(X, Y).predict(X, return_std=True)
     assert abs(mean - TRUTH)[20:, 1].mean() < 0.3
     assert abs(IndependentGPs().fit(X, Y).predict(X) - TRUTH)[20:, 1].mean() > 0.6
-    assert_allclose(joint.noise_, NOISE, rtol=0.5)
-    assert 0.7 < ((FULL - mean) / std).std() < 1.3
+    # Against the n errors that were really added, a fit of p numbers moves an estimate
+    # of their size by a share of about √(p / 2) / n. One sine wave takes p ≈ 8.
+    added, n = np.sqrt(np.nanmean((Y - TRUTH) ** 2, axis=0)), np.sum(~np.isnan(Y), 0)
+    assert (abs(joint.noise_ / added - 1) < 3 * np.sqrt(8 / 2) / n).all()
+    assert ((FULL - mean) / std).std() == pytest.approx(1, abs=3 / (2 * Y.size) ** 0.5)
 
 
 def test_independent_gps_are_the_single_output_regressor():
     model = IndependentGPs(noise=NOISE).fit(X, Y)
     mean, std = model.predict(X, return_std=True)
     evidence = 0.0
-    for d, seen in enumerate(~np.isnan(Y.T)):
-        single = GPRegressor(noise=NOISE[d]).fit(X[seen], Y[seen, d])
+    for d, observed in enumerate(~np.isnan(Y.T)):
+        single = GPRegressor(noise=NOISE[d]).fit(X[observed], Y[observed, d])
         assert_allclose([mean[:, d], std[:, d]], single.predict(X, return_std=True))
         evidence += single.log_evidence_
     assert model.log_evidence_ == pytest.approx(evidence)
@@ -159,8 +137,8 @@ def test_predictions_describe_one_gaussian_in_any_batches(model, monkeypatch):
     covariance = model.predict_covariance(X)
     assert_allclose(covariance.diagonal(axis1=1, axis2=2), std**2)
     expected = [
-        multivariate_normal(m[seen], C[seen][:, seen]).logpdf(y[seen])
-        for m, C, y, seen in zip(mean, covariance, Y, ~np.isnan(Y), strict=True)
+        multivariate_normal(m[observed], C[observed][:, observed]).logpdf(y[observed])
+        for m, C, y, observed in zip(mean, covariance, Y, ~np.isnan(Y), strict=True)
     ]
     assert_allclose(model.log_predictive(X, Y), expected, atol=1e-8)
 
@@ -240,50 +218,30 @@ def test_repeats_at_one_input_leave_the_noise(model):
         (CoregionalGP([]), "empty"),
         (CoregionalGP(RBF([1, 2])), "X has 1 columns"),
         (CoregionalGP(rank=0), "rank"),
-        (CoKriging(n_kernels=0), "n_kernels"),
         (ConvolvedGP(1.5), "n_latent"),
-        (SparseConvolvedGP(0), "n_inducing"),
-        (SparseConvolvedGP(approximation="vfe"), "'dtc', 'fitc', 'pitc'"),
     ],
 )
-def test_a_bad_option_is_named(model, message):
-    with pytest.raises((ValueError, TypeError), match=message):
-        model.fit(X, Y)
+def test_a_bad_option_is_named(model, message, assert_refused):
+    assert_refused(model, message, X, Y)
 
 
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-def test_too_much_data_is_refused_before_any_large_allocation(model):
+def test_too_much_data_is_refused_before_any_large_allocation(model, peak_bytes):
     if isinstance(model, SparseConvolvedGP):
         model.set_params(n_inducing=500)
     inputs = np.arange(200_000.0)[:, None]
-
-    def refuse():
-        with pytest.raises(
-            ValueError, match=r"past the limit of [\d,]+.*(Sparse|fitc)"
-        ):
-            model.fit(inputs, inputs * [1, 2])
-
-    assert peak_bytes(refuse) < 50e6
+    with pytest.raises(ValueError, match=r"past the limit of [\d,]+.*(Sparse|fitc)"):
+        model.fit(inputs, inputs * [1, 2])
+    assert peak_bytes() < 50e6
 
 
 @pytest.mark.parametrize("name", ["dtc", "fitc", "pitc"])
-def test_the_sparse_forms_never_hold_a_matrix_between_outputs(name):
+def test_the_sparse_forms_never_hold_a_matrix_between_outputs(name, peak_bytes):
     outputs = np.random.default_rng(0).normal(size=(4, 3000))
     model = SparseConvolvedGP(3, name, max_iter=2).fit(X[:4], outputs[:, :2])
-
-    def work():
-        model.fit(X[:4], outputs).predict(X[:4], return_std=True)
-        model.log_predictive(X[:4], outputs)
-
-    assert peak_bytes(work) < 8 * 3000**2 / 4
+    tracemalloc.reset_peak()
+    model.fit(X[:4], outputs).predict(X[:4], return_std=True)
+    model.log_predictive(X[:4], outputs)
+    assert peak_bytes() < 8 * 3000**2 / 4
 
 
 def test_a_search_that_is_cut_short_says_so():

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal, norm
 
 from bayesnp.kernels import RBF, Linear, Matern, White
-from bayesnp.multioutput.convolved import ConvolvedPrior
-from bayesnp.multioutput.coregional import CoregionalPrior
+from bayesnp.multioutput.convolved.prior import ConvolvedPrior
+from bayesnp.multioutput.convolved.sparse import APPROXIMATIONS
 from bayesnp.multioutput.exact import ExactPosterior
+from bayesnp.multioutput.lmc.prior import CoregionalPrior
 from bayesnp.multioutput.prior import Entries
-from bayesnp.multioutput.sparse import APPROXIMATIONS
 
 rng = np.random.default_rng(0)
 X, NEW, INDUCING = (rng.uniform(0, 3, (n, 2)) for n in (9, 4, 5))

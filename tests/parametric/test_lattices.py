@@ -5,7 +5,8 @@ import pytest
 from numba import njit
 from scipy.stats import chisquare
 
-from bayesnp.inference import coupling, coupling_from_the_past
+from bayesnp.inference import coupling_from_the_past
+from bayesnp.inference.montecarlo import cftp
 from bayesnp.parametric import IsingModel, RandomWalk
 from bayesnp.parametric.lattices import _sweep
 
@@ -38,19 +39,19 @@ def test_enumeration_matches_a_sum_over_edges():
 
 
 @pytest.mark.parametrize("model", [MODEL, MAGNET, IsingModel((2, 4), 0.5, -0.2)])
-def test_coupling_from_the_past_fits_the_enumerated_model(model, proof_size):
-    assert fit_p_value(model.sample_exact(50_000 * proof_size).draws, model) > 1e-3
+def test_coupling_from_the_past_fits_the_enumerated_model(model, sample_factor):
+    assert fit_p_value(model.sample_exact(50_000 * sample_factor).draws, model) > 1e-3
 
 
 def test_forward_coupling_fails_the_same_test():
     @njit
-    def first_meetings(rng, n, chance_up, width):
+    def first_meetings(rng, n, probability_up, width):
         lows, highs = -np.ones((n, 9)), np.ones((n, 9))
         for k in range(n):
             while lows[k].sum() < highs[k].sum():
                 uniforms = rng.random(9)
-                _sweep(lows[k], uniforms, chance_up, width)
-                _sweep(highs[k], uniforms, chance_up, width)
+                _sweep(lows[k], uniforms, probability_up, width)
+                _sweep(highs[k], uniforms, probability_up, width)
         return lows
 
     draws = first_meetings(np.random.default_rng(0), 50_000, *MAGNET._sweep_args())
@@ -63,8 +64,8 @@ def test_gibbs_sampling_fits_the_enumerated_model(model):
 
 
 @pytest.mark.parametrize("walk", [RandomWalk(3), RandomWalk(21), RandomWalk(6, 0.65)])
-def test_the_walk_is_sampled_exactly(walk, proof_size):
-    draws, lookback = walk.sample_exact(20_000 * proof_size)
+def test_the_walk_is_sampled_exactly(walk, sample_factor):
+    draws, lookback = walk.sample_exact(20_000 * sample_factor)
     assert chisquare(np.bincount(draws), len(draws) * walk.probabilities())[1] > 1e-3
     assert lookback.min() >= walk.n_states - 1
 
@@ -80,7 +81,7 @@ def test_a_python_update_gives_the_compiled_draws():
 def test_chains_that_cross_or_never_meet_are_named(monkeypatch):
     with pytest.raises(ValueError, match="not monotone"):
         coupling_from_the_past(lambda state, u: np.negative(state, out=state), -1, 1)
-    monkeypatch.setattr(coupling, "_MAX_UNIFORMS", 10_000)
+    monkeypatch.setattr(cftp, "_MAX_UNIFORMS", 10_000)
     with pytest.raises(ValueError, match="not coalesced"):
         IsingModel((10, 10), 2).sample_exact()
 

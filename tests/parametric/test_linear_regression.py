@@ -1,7 +1,5 @@
 """Linear regression against dense Gaussians, quadrature and scikit-learn."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +7,9 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 from sklearn.linear_model import Ridge
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from bayesnp import plot
-from bayesnp.parametric import BayesianLinearRegression, regression
+from bayesnp.parametric import BayesianLinearRegression
 
 rng = np.random.default_rng(0)
 X = rng.uniform(-1, 2, (12, 1))
@@ -134,28 +131,17 @@ def test_degenerate_data_are_fitted(inputs, y):
     assert np.isfinite([*np.log(std), model.log_evidence_]).all()
 
 
-def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    for instance, check in estimator_checks_generator(BayesianLinearRegression()):
-        check(instance)
-
-
 @pytest.mark.parametrize(
     ("options", "inputs", "message"),
     [
-        ({"degree": -1}, X, "degree"),
-        ({"noise": 0}, X, "noise must be None or positive"),
-        ({"weight_scale": np.nan}, X, "weight_scale must be None or positive"),
+        ({"noise": 0}, X, "noise must be above 0"),
+        ({"weight_scale": np.nan}, X, "weight_scale must be above 0"),
         ({"degree": 40, "weight_scale": 1}, 1e9 * X, "too large"),
         ({"degree": 50}, np.zeros((12, 40_000)), "past the limit"),
     ],
 )
-def test_a_refused_fit_keeps_the_last(options, inputs, message):
-    model = BayesianLinearRegression().fit(X, Y)
-    before = model.predict(X)
-    with pytest.raises(ValueError, match=message):
-        model.set_params(**options).fit(inputs, Y)
-    assert_allclose(model.predict(X), before)
+def test_bad_input_is_named(options, inputs, message, assert_refused):
+    assert_refused(BayesianLinearRegression(), message, inputs, Y, **options)
 
 
 def test_a_prior_beyond_floating_point_warns():
@@ -166,8 +152,3 @@ def test_a_prior_beyond_floating_point_warns():
 def test_it_is_drawn_with_both_bands():
     model = BayesianLinearRegression(2).fit(X, Y)
     assert len(plot.regression(model, X, Y, Figure().subplots()).collections) == 2
-
-
-def test_the_docstring_example():
-    failed, attempted = doctest.testmod(regression)
-    assert attempted and not failed

@@ -25,12 +25,14 @@ def has_mean():
 def has_law():
     """Whether draws pass a χ² test against a dict of some outcomes' probabilities."""
 
-    def check(draws, law):
+    def check(draws, distribution):
         n, counts = len(draws), Counter(draws)
-        common = [outcome for outcome in law if n * law[outcome] >= 10]
+        common = [
+            outcome for outcome in distribution if n * distribution[outcome] >= 10
+        ]
         assert len(common) >= 4
         observed = [counts[outcome] for outcome in common]
-        expected = [n * law[outcome] for outcome in common]
+        expected = [n * distribution[outcome] for outcome in common]
         observed.append(n - sum(observed))
         expected.append(max(n - sum(expected), 1e-9))
         chi2 = (np.subtract(observed, expected) ** 2 / expected).sum()

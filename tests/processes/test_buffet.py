@@ -26,7 +26,7 @@ def key(Z):
     return tuple(sorted(column for column in map(tuple, Z.T.tolist()) if any(column)))
 
 
-def law(process, n_rows, most):
+def distribution(process, n_rows, most):
     """The probability of each class with at most so many columns."""
     patterns = list(product([0, 1], repeat=n_rows))
     classes = map(np.transpose, combinations_with_replacement(patterns, most))
@@ -50,23 +50,24 @@ def test_the_probability_is_the_talks_formula():
 
 @each_buffet
 def test_the_classes_with_k_columns_sum_to_a_poisson_probability(process):
-    chances = law(process, 3, 4)
-    by_columns = np.bincount([*map(len, chances)], [*chances.values()])
+    probabilities = distribution(process, 3, 4)
+    by_columns = np.bincount([*map(len, probabilities)], [*probabilities.values()])
     poisson = stats.poisson(process.expected_features(3))
     assert by_columns == pytest.approx(poisson.pmf(range(5)))
 
 
 @each_model
 def test_draws_have_the_scored_frequencies_in_any_order(process, rng, has_law):
-    draws, chances = [process.sample(3, rng) for _ in range(8000)], law(process, 3, 4)
-    assert has_law([key(each) for each in draws], chances)
-    assert has_law([key(each[::-1]) for each in draws], chances)
+    draws = [process.sample(3, rng) for _ in range(8000)]
+    probabilities = distribution(process, 3, 4)
+    assert has_law([key(each) for each in draws], probabilities)
+    assert has_law([key(each[::-1]) for each in draws], probabilities)
     # Without the Kₕ! of repeated columns, the formula fails.
-    for columns in chances:
-        chances[columns] *= math.prod(
+    for columns in probabilities:
+        probabilities[columns] *= math.prod(
             math.factorial(columns.count(h)) for h in set(columns)
         )
-    assert not has_law([key(each) for each in draws], chances)
+    assert not has_law([key(each) for each in draws], probabilities)
 
 
 @each_model
@@ -93,14 +94,14 @@ def test_rows_from_the_beta_process_follow_the_buffet(process, rng, has_law):
     measure = process.beta_process
     weights = [measure.sample(tolerance=1e-3, random_state=rng)[1] for _ in range(2500)]
     draws = [key(rng.random((3, len(each))) < each) for each in weights]
-    assert has_law(draws, law(process, 3, 3))
+    assert has_law(draws, distribution(process, 3, 3))
 
 
 def test_rows_from_the_sticks_follow_the_buffet(rng, has_law):
     process = IndianBuffet(0.8)
     sticks = [process.sample_sticks(20, rng) for _ in range(5000)]
     draws = [key(rng.random((3, 20)) < each) for each in sticks]
-    assert has_law(draws, law(process, 3, 3))
+    assert has_law(draws, distribution(process, 3, 3))
 
 
 def test_the_finite_model_sums_the_matrices_of_each_class():
@@ -109,8 +110,8 @@ def test_the_finite_model_sums_the_matrices_of_each_class():
         m = each.sum(axis=0)
         expected[key(each)] += (special.beta(m + a, 4 - m) / special.beta(a, 1)).prod()
     process = FiniteBuffet(3, 2)
-    assert law(process, 3, 3) == pytest.approx(dict(expected))
-    mean = sum(len(columns) * chance for columns, chance in expected.items())
+    assert distribution(process, 3, 3) == pytest.approx(dict(expected))
+    mean = sum(len(columns) * probability for columns, probability in expected.items())
     assert process.expected_features(3) == pytest.approx(mean)
     assert process.log_probability(np.eye(4)) == -np.inf
 

@@ -45,9 +45,9 @@ def test_data_of_any_dtype_are_copied():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: p.ChineseRestaurant(0), "concentration must be above 0,"),
-        (lambda: p.ChineseRestaurant(np.nan), "concentration has NaN"),
-        (lambda: p.ChineseRestaurant([1, 2]), "must be a number"),
+        (lambda: p.ChineseRestaurant(0), "concentration must be above 0 "),
+        (lambda: p.ChineseRestaurant(np.nan), "finite, not nan"),
+        (lambda: p.ChineseRestaurant([1, 2]), "not list"),
         (lambda: p.PitmanYor(0.5, -0.5), "concentration must be above -0.5"),
         (lambda: p.PitmanYor(1, 1), "discount must be"),
         (lambda: p.PitmanYor().sample(0), "n_rows"),
@@ -88,5 +88,5 @@ def test_data_of_any_dtype_are_copied():
     ],
 )
 def test_bad_input_is_refused_with_its_cause(call, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, TypeError), match=message):
         call()

@@ -56,15 +56,21 @@ def test_the_weights_sum_to_one(concentration):
 def test_the_urn_gives_dirichlet_categorical_cells(rng, has_law):
     process = DirichletProcess(2, stats.uniform()).posterior([0.1, 0.1, 0.9])
     cells = DirichletCategorical([2 * 0.3 + 2, 2 * 0.7 + 1])
-    law = {each: np.exp(cells.log_evidence(each)) for each in np.ndindex(2, 2, 2)}
-    assert has_law([tuple(process.sample_urn(3, rng) > 0.3) for _ in range(4000)], law)
+    distribution = {
+        each: np.exp(cells.log_evidence(each)) for each in np.ndindex(2, 2, 2)
+    }
+    assert has_law(
+        [tuple(process.sample_urn(3, rng) > 0.3) for _ in range(4000)], distribution
+    )
 
 
 def test_ties_in_the_urn_follow_the_restaurant(rng, has_law):
     process = DirichletProcess(2)
     draws = [tuple(pd.factorize(process.sample_urn(4, rng))[0]) for _ in range(3000)]
-    law = {each: np.exp(ChineseRestaurant(2).log_probability(each)) for each in draws}
-    assert has_law(draws, law)
+    distribution = {
+        each: np.exp(ChineseRestaurant(2).log_probability(each)) for each in draws
+    }
+    assert has_law(draws, distribution)
 
 
 # Far below α = 1, the beta law has much of its mass within the tolerance of an end.

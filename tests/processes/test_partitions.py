@@ -25,15 +25,17 @@ def partitions(n):
     return [(*rest, k) for rest in partitions(n - 1) for k in range(max(rest) + 2)]
 
 
-def law(process, n):
+def distribution(process, n):
     return {each: np.exp(process.log_probability(each)) for each in partitions(n)}
 
 
 @each_process
 def test_all_partitions_sum_to_one_and_give_the_law_of_the_tables(process):
-    chances = law(process, 6)
-    by_tables = np.bincount([max(each) + 1 for each in chances], [*chances.values()])
-    assert len(chances) == 203
+    probabilities = distribution(process, 6)
+    by_tables = np.bincount(
+        [max(each) + 1 for each in probabilities], [*probabilities.values()]
+    )
+    assert len(probabilities) == 203
     assert by_tables.sum() == pytest.approx(1)
     assert process.table_probabilities(6) == pytest.approx(by_tables)
     assert process.expected_tables(6) == pytest.approx(by_tables @ np.arange(7))
@@ -42,11 +44,11 @@ def test_all_partitions_sum_to_one_and_give_the_law_of_the_tables(process):
 @each_process
 def test_draws_have_the_scored_frequencies_in_any_order(process, rng, has_law):
     draws = [process.sample(5, rng) for _ in range(10_000)]
-    assert has_law([tuple(each) for each in draws], law(process, 5))
+    assert has_law([tuple(each) for each in draws], distribution(process, 5))
     backwards = [tuple(pd.factorize(each[::-1])[0]) for each in draws]
-    assert has_law(backwards, law(process, 5))
+    assert has_law(backwards, distribution(process, 5))
     other = PitmanYor(process.discount + 0.1, process.concentration)
-    assert not has_law(backwards, law(other, 5))
+    assert not has_law(backwards, distribution(other, 5))
 
 
 @each_process
@@ -58,8 +60,8 @@ def test_a_last_customer_sums_out(process):
 
 def test_the_restaurant_with_concentration_one_counts_cycles_of_permutations():
     stirling = np.array([0, 24, 50, 35, 10, 1])
-    chances = ChineseRestaurant(1).table_probabilities(5)
-    assert chances == pytest.approx(stirling / math.factorial(5))
+    probabilities = ChineseRestaurant(1).table_probabilities(5)
+    assert probabilities == pytest.approx(stirling / math.factorial(5))
 
 
 def test_the_mean_number_of_tables_has_its_closed_form():
@@ -73,9 +75,9 @@ def test_the_mean_number_of_tables_has_its_closed_form():
 @each_process
 def test_long_draws_match_the_moments_of_the_tables(process, rng, has_mean):
     tables = np.array([process.sample(1000, rng).max() + 1 for _ in range(2000)])
-    chances = process.table_probabilities(1000)
+    probabilities = process.table_probabilities(1000)
     assert has_mean(tables, process.expected_tables(1000))
-    assert has_mean(tables**2, chances @ np.arange(1001) ** 2)
+    assert has_mean(tables**2, probabilities @ np.arange(1001) ** 2)
 
 
 @each_process

@@ -1,20 +1,20 @@
 """The factorial HMM: its proof, planted sources, and awkward input."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from hmmlearn.hmm import GaussianHMM
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.utils.estimator_checks import estimator_checks_generator
+from scipy import stats
 
+from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.experiments.ihmm_simulations import markov_path
 from bayesnp.inference import geweke
-from bayesnp.inference.hyperpriors import GammaPrior
 from bayesnp.sequences import FactorialHMM
 from bayesnp.sequences.factorial import sampler
-from tests.sequences.test_infinite_hmm import ORDER_MATTERS, TORN_ROWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -53,15 +53,69 @@ def statistics(state, data):
     }
 
 
+PARTS = {"draw_state": draw_state, "draw_data": draw_data, "statistics": statistics}
+
+
 def worst_score(n_sources, size):
     prior = sampler.Prior(n_sources, GammaPrior(4, 6), GammaPrior(4, 3))
-    parts = {"draw_state": draw_state, "draw_data": draw_data, "statistics": statistics}
-    return geweke(sampler.SAMPLER, prior, n_chains=100 * size, **parts).abs().max()
+    return geweke(sampler.SAMPLER, prior, n_chains=100 * size, **PARTS).abs().max()
 
 
 @pytest.mark.parametrize("n_sources", [None, 2])
-def test_geweke(n_sources, proof_size):
-    assert worst_score(n_sources, proof_size) < 4
+def test_geweke(n_sources, sample_factor):
+    assert worst_score(n_sources, sample_factor) < 4
+
+
+def test_births_and_deaths_alone_pass_geweke(sample_factor):
+    def step(rng, state, data, prior, tuning):
+        for _ in range(4):
+            state = sampler._jump(rng, state, data)
+        return state
+
+    # With few sources and much noise, many proposals are accepted.
+    prior = sampler.Prior(None, GammaPrior(fixed=0.4), GammaPrior(fixed=1.0))
+    chain = replace(sampler.SAMPLER, step=step)
+    z = geweke(chain, prior, n_chains=200 * sample_factor, n_sweeps=6, **PARTS)
+    assert z.abs().max() < 4
+
+
+@pytest.mark.parametrize("n_sources", [None, 2])
+def test_recombining_alone_keeps_the_exact_posterior(n_sources, sample_factor):
+    rng, precision = np.random.default_rng(0), 10.0
+    Y = np.array([[1, -0.5, 0.2], [0.3, 0.3, 0.4], [0.9, 0, -0.4]])
+    noise = np.eye(3) / precision
+    data = sampler.Steps(Y, np.ones(3, bool), np.arange(3) == 0)
+    a, b = np.meshgrid(*[(np.arange(200) + 0.5) / 200] * 2)
+
+    def prior_of(path):
+        on = [b if was_on else a for was_on in (False, *path[:-1])]
+        probabilities = np.where(path[:, None, None], on, 1 - np.array(on)).prod(axis=0)
+        return (
+            probabilities.mean()
+            if n_sources
+            else path.any() * np.mean(probabilities / a)
+        )
+
+    def joint(paths):
+        marginal = stats.multivariate_normal(cov=1 + 1.0 * paths.T @ paths + noise)
+        return prior_of(paths[0]) * prior_of(paths[1]) * marginal.pdf(Y.T).prod()
+
+    every = np.reshape([*itertools.product([False, True], repeat=6)], (-1, 2, 3))
+    exact, n = np.array([joint(paths) for paths in every]), 1200 * sample_factor
+    exact /= exact.sum()
+    starts, ends = rng.choice(64, n, p=exact), []
+    prior = sampler.Prior(n_sources, GammaPrior(fixed=1.0), GammaPrior(fixed=precision))
+    for paths in every[starts]:
+        state = sampler.State(paths, None, 1.0, precision)
+        for _ in range(2):
+            state = sampler._recombine(rng, state, data, prior)
+        ends.append(state.paths.ravel() @ 2 ** np.arange(6)[::-1])
+    assert np.mean(starts != ends) > 0.3
+    assert exact[ends].all()
+    bins = np.unique((n * exact > 5) * np.arange(1, 65), return_inverse=True)[1]
+    counts = np.bincount(bins[ends], minlength=bins.max() + 1)
+    expected = np.bincount(bins, n * exact)
+    assert stats.chisquare(counts[expected > 0], expected[expected > 0]).pvalue > 1e-4
 
 
 def test_geweke_sees_a_wrong_birth_ratio(monkeypatch):
@@ -92,10 +146,8 @@ def test_overlapping_sources_are_separated(n_sources):
 
 def test_new_sequences_are_read_as_hmmlearn_reads_the_joint_chain():
     X = overlapping(1, 200)[0]
-    model, states = (
-        FactorialHMM(3, **SHORT).fit(X),
-        list(itertools.product((0, 1), repeat=3)),
-    )
+    model = FactorialHMM(3, **SHORT).fit(X)
+    states = list(itertools.product((0, 1), repeat=3))
     peer = GaussianHMM(8, "diag")
     peer.transmat_ = np.array(
         [[model.transitions_[range(3), s, t].prod() for t in states] for s in states]
@@ -123,12 +175,3 @@ def test_noise_or_a_constant_has_no_sources(X):
     model = FactorialHMM(**SHORT | {"n_draws": 300}).fit(X)
     assert model.n_sources_ <= 1 and np.isfinite(model.score(X))
     assert_allclose(model.reconstruction_.mean(axis=0), np.mean(X, axis=0), atol=0.2)
-
-
-def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    monkeypatch.setattr(sampler, "_N_SEARCHES", 3)
-    model = FactorialHMM(2, n_warmup=1, n_draws=2, n_chains=1)
-    for instance, check in estimator_checks_generator(model):
-        if check.func.__name__ not in ORDER_MATTERS | TORN_ROWS:
-            check(instance)

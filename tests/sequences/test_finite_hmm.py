@@ -50,7 +50,7 @@ def test_the_likelihood_and_the_best_path_are_hmmlearns(emission):
     assert_array_equal(model.states_, peer.predict(data, LENGTHS))
 
 
-def test_hmmlearn_cannot_climb_further_from_our_maximum():
+def test_hmmlearn_cannot_improve_on_our_maximum():
     model = FiniteHMM(4, inference="em").fit(X)
     peer = peer_of(model).set_params(init_params="", n_iter=20).fit(X)
     assert peer.score(X) - model.lower_bound_ < 0.05
@@ -64,7 +64,7 @@ def test_the_objective_never_falls(emission, inference):
         5, emission, inference=inference, n_restarts=0, max_iter=40, tol=0
     )
     rises = np.diff(model.fit(DATA[emission], lengths=LENGTHS).lower_bounds_)
-    # EM climbs the likelihood times a faint prior.
+    # EM maximises the likelihood times a faint prior.
     assert rises.min() > (-1e-7 if inference == "variational" else -1e-2)
     assert rises.sum() > 1
 
@@ -81,9 +81,11 @@ def test_the_bound_is_below_the_evidence_and_exact_for_one_state(emission, prior
     data = DATA[emission][::43] if emission == "gaussian" else DATA[emission][::43, 0]
     row, terms = DirichletCategorical([2, 2]), []
     for path in map(np.array, itertools.product(range(2), repeat=len(data))):
-        moves = row.log_evidence(path[:1])
-        moves += sum(row.log_evidence(path[1:][path[:-1] == k]) for k in range(2))
-        terms.append(moves + sum(prior.log_evidence(data[path == k]) for k in range(2)))
+        transitions = row.log_evidence(path[:1])
+        transitions += sum(row.log_evidence(path[1:][path[:-1] == k]) for k in range(2))
+        terms.append(
+            transitions + sum(prior.log_evidence(data[path == k]) for k in range(2))
+        )
     options = {"emission": emission, "prior": prior, "alphabet": range(4)}
     table = data.reshape(len(data), -1)
     assert 0 < logsumexp(terms) - FiniteHMM(2, **options).fit(table).lower_bound_ < 5
@@ -103,6 +105,6 @@ def test_a_gap_is_summed_over():
     assert_allclose(model.score(gapped), logsumexp(scores))
 
 
-def test_an_unfinished_climb_warns():
+def test_an_unfinished_search_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         FiniteHMM(max_iter=2).fit(X)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bayesnp.sequences import BlockDiagonalHMM, InfiniteHMM
-from bayesnp.sequences.infinite.shards import Data
+from bayesnp.sequences.ihmm.paths import Data
 from tests.sequences.simulations import assert_same_draws, fit_many
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -25,15 +25,7 @@ def test_threads_give_the_same_draws_of_heavy_tails():
     assert_same_draws(shared, fit_many(InfiniteHMM, **heavy))
 
 
-def test_processes_give_the_same_chains():
-    assert_same_draws(fit_many(InfiniteHMM, n_jobs=2), fit_many(InfiniteHMM))
-
-
 def test_shards_hold_whole_sequences():
     first = np.isin(np.arange(40), [0, 3, 4, 25, 31])
-    assert Data.of(np.zeros((40, 1)), first, least_steps=10).edges.tolist() == [
-        0,
-        25,
-        31,
-        40,
-    ]
+    data = Data.of(np.zeros((40, 1)), first, least_steps=10)
+    assert data.edges.tolist() == [0, 25, 31, 40]

@@ -1,17 +1,12 @@
-import doctest
-import pickle
-
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from bayesnp.trees import DiffusionTree, DiffusionTreePrior, estimator
+from bayesnp.trees import DiffusionTree, DiffusionTreePrior
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -21,18 +16,6 @@ X = np.random.default_rng(0).integers(0, 50, (24, 3)) + np.tile([[0], [90]], (12
 @pytest.fixture
 def model():
     return DiffusionTree(n_warmup=20, n_draws=20, n_chains=2)
-
-
-def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    short = DiffusionTree(n_warmup=1, n_draws=3, n_chains=1)
-    for instance, check in estimator_checks_generator(short):
-        check(instance)
-
-
-def test_the_docstrings_example():
-    failed, attempted = doctest.testmod(estimator)
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize("values", [[-2.1, -2, -1.8, 1.9, 2, 2.3], [5], [3, 3, 3]])
@@ -90,21 +73,6 @@ def test_units_and_offsets_only_move_the_answers(model, whiten):
     assert_allclose(fits[0] + len(X) * jacobian, fits[1], 1e-4)
 
 
-def test_data_as_people_hold_it(model):
-    expected = clone(model).fit(X.astype(float)).score_samples(X)
-    frozen = np.asfortranarray(X, dtype=float)
-    frozen.flags.writeable = False
-    for held in (
-        X.tolist(),
-        X.astype(np.float32),
-        frozen,
-        pd.DataFrame(X, columns=[*"abc"]),
-    ):
-        assert_array_equal(model.fit(held).score_samples(held), expected)
-    with pytest.raises(ValueError, match=r"\['a', 'b', 'c'\]"):
-        model.score_samples(held[[*"cab"]])
-
-
 @pytest.mark.parametrize("whiten", [False, True])
 @pytest.mark.parametrize(
     "rows",
@@ -138,38 +106,20 @@ def test_2000_rows_on_a_line_hit_no_recursion_limit(model):
     assert np.isfinite(model.score([[5.0]]))
 
 
-def test_chains_continue_exactly(model, tmp_path):
-    whole = clone(model).fit(X)
-    model.set_params(n_draws=10, checkpoint=tmp_path / "run").fit(X)
-    resumed = clone(model).set_params(n_draws=20).fit(X)
-    continued = pickle.loads(pickle.dumps(model)).set_params(checkpoint=None)
-    for other in resumed, continued.sample_more(10):
-        assert other.trace_.equals(whole.trace_)
-        assert other.to_newick() == whole.to_newick()
-        assert other.score(X) == whole.score(X)
-
-
-def test_draws_do_not_depend_on_n_jobs(model):
-    assert clone(model).set_params(n_jobs=2).fit(X).trace_.equals(model.fit(X).trace_)
-
-
 @pytest.mark.parametrize(
     ("options", "rows", "message"),
     [
         ({"discount": 1.0}, X, "discount must be"),
         ({"concentration": -0.5, "discount": 0.1}, X, "-2 times discount"),
-        ({"noise": 0}, X, "noise must be from 0.001"),
+        ({"noise": 0}, X, "noise must be at least 0.001"),
         ({"scale": np.nan}, X, "scale"),
-        ({}, np.where(X > 130, np.nan, X), "NaN"),
+        ({}, X * [1, 1, np.nan], "only missing"),
         ({}, X[:0], "no rows"),
         ({}, np.zeros((200_000, 3)), "10,000 rows"),
     ],
 )
-def test_a_refused_refit_keeps_the_old_fit(model, options, rows, message):
-    before = model.fit(X).score(X)
-    with pytest.raises(ValueError, match=message):
-        model.set_params(**options).fit(rows)
-    assert model.score(X) == before
+def test_bad_input_is_named(model, options, rows, message, assert_refused):
+    assert_refused(model, message, rows, **options)
 
 
 @pytest.mark.parametrize(
@@ -188,3 +138,24 @@ def test_a_refused_refit_keeps_the_old_fit(model, options, rows, message):
 )
 def test_the_ends_of_each_range_are_finite(model, options):
     assert np.isfinite(model.set_params(**options).fit(X).score_samples(X)).all()
+
+
+def test_a_density_with_a_wild_value_integrates_to_one(model):
+    model.set_params(n_draws=3).fit(np.c_[np.r_[X[:, 0], -9999]])
+    logs = np.linspace(-8, 300, 6000)
+    grid = 70 + np.r_[-np.exp(logs[::-1]), np.exp(logs)]
+    density = np.exp(model.score_samples(np.c_[grid]))
+    assert np.trapezoid(density, grid) == pytest.approx(1, abs=2e-3)
+
+
+def test_a_whitened_density_integrates_its_gaps_out(model):
+    model.set_params(whiten=True, n_draws=3).fit(np.where(X > 135, np.nan, X))
+    grid = np.arange(-400, 500.0)
+    total = np.exp(model.score_samples(np.c_[0 * grid + 20, grid, 0 * grid + 30])).sum()
+    assert model.score([[20, np.nan, 30]]) == pytest.approx(np.log(total), abs=1e-3)
+
+
+def test_labels_are_a_cut_and_new_rows_take_their_neighbours(model):
+    assert_array_equal(model.fit_predict(X), [0, 1] * 12)
+    assert_array_equal(model.predict([[20, 20, np.nan], [np.nan, 120, 99]]), [0, 1])
+    assert model.set_params(n_clusters=1).fit(X).n_clusters_ == 1

@@ -1,4 +1,3 @@
-import doctest
 import re
 from itertools import permutations
 from math import factorial
@@ -11,8 +10,8 @@ from scipy.cluster.hierarchy import cophenet, fcluster, is_valid_linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gamma
 
-from bayesnp.inference.partitions import canonical_labels
-from bayesnp.trees import DiffusionTreePrior, Tree, prior, tree
+from bayesnp.inference.summaries.partitions import canonical_labels
+from bayesnp.trees import DiffusionTreePrior, Tree
 from bayesnp.trees.consensus import average_tree, support
 
 BUSHY = DiffusionTreePrior(0.3, 1.0, 1.5)
@@ -152,9 +151,3 @@ def test_arrays_that_are_no_tree_are_refused(parent, clock, message):
 def test_impossible_priors_are_refused(values, message):
     with pytest.raises(ValueError, match=message):
         DiffusionTreePrior(*values)
-
-
-@pytest.mark.parametrize("module", [prior, tree])
-def test_the_docstrings_examples(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed

@@ -9,12 +9,13 @@ from scipy.stats import multivariate_normal, norm
 from bayesnp.inference import geweke
 from bayesnp.trees import DiffusionTreePrior, Tree, hyperparameters, sampler
 from bayesnp.trees.branching import draw_tree
+from bayesnp.trees.gibbs import make_scratch, move_subtrees
 from bayesnp.trees.hyperparameters import NOISE_FLOOR, NOISE_MEAN, Fixed, State
 from bayesnp.trees.messages import upward
 from bayesnp.trees.prediction import components, log_predictive
-from bayesnp.trees.regraft import make_scratch, move_subtrees
+from bayesnp.trees.prune_regraft import pack, unpack
 from bayesnp.trees.sampler import SAMPLER, Rows
-from bayesnp.trees.surgery import pack, unpack
+from bayesnp.trees.whitening import Rotation
 
 
 def draw_state(rng, fixed, n=6):
@@ -35,22 +36,30 @@ def draw_rows(rng, state, n_columns=2):
     return root @ rng.normal(size=(len(root), n_columns))
 
 
-def scores(fixed, n_chains):
+def scores(fixed, n_chains, rotation=None):
+    """With a rotation, three entries are gaps."""
+    is_gap = np.eye(6, 2, dtype=bool) if rotation else np.zeros((6, 2), bool)
+    is_gap[1, 0] = bool(rotation)
+    rotation, hidden = rotation or Rotation(), []
+
     def draw_data(rng, state, _):
         # The guides may depend on the data, and here are in order of distance too.
-        return Rows.of(draw_rows(rng, state))
+        Z = draw_rows(rng, state) @ np.linalg.inv(rotation.apply(np.eye(2)))
+        hidden.append(Z[is_gap])
+        return Rows.of(Z * ~is_gap, is_gap, rotation)
 
     def statistics(state, rows):
         n_children, spread = np.bincount(state.parent[:-1]), covariance(state)
-        gap = rows.X[0] - rows.X[1]
+        X = rows.filled(state)
+        gap = X[0] - X[1]
         return {
-            "hyperparameters": np.tanh(state[2:]),
+            "hyperparameters": np.tanh(state[2:7]),
             "n_branch_points": len(state.parent) / 12,
             "root's children": n_children[-2] / 6,
             "cherries": np.mean(np.bincount(state.parent[:6]) == 2),
             "times": np.tanh(state.clock[[6, -2, state.parent[0]]] / 3),
             "gap": np.tanh(gap @ gap / (spread[0, 0] - spread[0, 1]) / 4),
-            "fit": np.tanh(np.mean(rows.X * np.linalg.solve(spread, rows.X))),
+            "fit": np.tanh(np.mean(X * np.linalg.solve(spread, X))),
         }
 
     return geweke(
@@ -58,6 +67,7 @@ def scores(fixed, n_chains):
         fixed,
         draw_state=draw_state,
         draw_data=draw_data,
+        refresh=lambda state, *_: state._replace(shifts=hidden.pop()),
         statistics=statistics,
         n_chains=n_chains,
         n_sweeps=6,
@@ -70,40 +80,74 @@ GIVEN = Fixed(0.3, 0.5, 1.5, 1.0, 0.1)
 @pytest.mark.parametrize(
     "fixed", [Fixed(), Fixed(0.0, 0.0), GIVEN], ids=["PYDT", "DDT", "given"]
 )
-def test_geweke_passes(fixed, proof_size):
-    assert scores(fixed, 200 * proof_size).max() < 4
+def test_geweke_passes(fixed, sample_factor):
+    assert scores(fixed, 200 * sample_factor).max() < 4
 
 
-def test_geweke_catches_a_discount_left_out_of_a_new_branch(proof_size, monkeypatch):
+@pytest.mark.parametrize("other", ["move_times", "move_subtrees"])
+def test_either_move_of_the_tree_passes_without_the_other(
+    other, sample_factor, monkeypatch
+):
+    monkeypatch.setattr(sampler, other, lambda *_: None)
+    assert scores(GIVEN, 100 * sample_factor).max() < 4
+
+
+@pytest.mark.parametrize("matrix", [None, np.array([[2, -1], [-1, 1.5]])])
+def test_geweke_passes_with_gaps(matrix, sample_factor):
+    assert scores(GIVEN, 200 * sample_factor, Rotation(matrix)).max() < 4
+
+
+def test_geweke_catches_gaps_drawn_with_too_much_noise(sample_factor, monkeypatch):
+    right = sampler.draw_steps
+    monkeypatch.setattr(sampler, "draw_steps", lambda *x: right(*x[:3], 1.0, *x[4:]))
+    assert scores(GIVEN, 100 * sample_factor, Rotation()).max() > 6
+
+
+def test_stretching_the_clock_alone_passes_geweke(sample_factor, monkeypatch):
+    slide = hyperparameters._slide
+
+    def only_stretch(rng, line):
+        return slide(rng, line) if line.__name__ == "stretch" else line(0.0)[0]
+
+    monkeypatch.setattr(hyperparameters, "_slide", only_stretch)
+    for move in "move_times", "move_subtrees":
+        monkeypatch.setattr(sampler, move, lambda *_: None)
+    fixed = GIVEN._replace(divergence_rate=None)
+    assert scores(fixed, 200 * sample_factor).max() < 4
+
+
+def test_geweke_catches_a_discount_left_out_of_a_new_branch(sample_factor, monkeypatch):
     right = sampler.terms_of
     monkeypatch.setattr(
         sampler, "terms_of", lambda *x: right(*x)._replace(discount=0.0)
     )
-    assert scores(GIVEN, 100 * proof_size).max() > 6
+    assert scores(GIVEN, 100 * sample_factor).max() > 6
 
 
-def test_geweke_catches_a_wrong_density_for_hyperparameters(proof_size, monkeypatch):
+def test_geweke_catches_a_wrong_density_for_hyperparameters(sample_factor, monkeypatch):
     right = hyperparameters.tree_density
 
     def wrong(state, n):
         return right(state, n) + np.log(state.concentration)
 
     monkeypatch.setattr(hyperparameters, "tree_density", wrong)
-    assert scores(Fixed(), 100 * proof_size).max() > 6
+    assert scores(Fixed(), 100 * sample_factor).max() > 6
 
 
-def test_the_chain_finds_the_posterior_that_weighted_prior_draws_give(proof_size):
+def test_the_chain_finds_the_posterior_that_weighted_prior_draws_give(sample_factor):
     rng, X = np.random.default_rng(0), np.array([[-1.0], [-0.9], [0.2], [1.0], [1.3]])
-    direct = [covariance(draw_state(rng, GIVEN, 5)) for _ in range(4000 * proof_size)]
+    direct = [
+        covariance(draw_state(rng, GIVEN, 5)) for _ in range(4000 * sample_factor)
+    ]
     logs = (
         -(np.linalg.slogdet(direct)[1] + (X.T @ np.linalg.inv(direct) @ X).ravel()) / 2
     )
     exact = np.average(direct, axis=0, weights=np.exp(logs))
     rows, drawn = Rows.of(X), []
     state, _ = sampler.initialise(rng, rows, GIVEN)
-    for _ in range(2000 * proof_size):
+    for _ in range(2000 * sample_factor):
         drawn.append(covariance(state := sampler.step(rng, state, rows, GIVEN, None)))
-    assert_allclose(np.mean(drawn, axis=0), exact, atol=0.05 / proof_size**0.5)
+    assert_allclose(np.mean(drawn, axis=0), exact, atol=0.05 / sample_factor**0.5)
     assert np.abs(exact - np.mean(direct, axis=0)).max() > 0.15
 
 
@@ -155,11 +199,13 @@ def test_the_predictive_density_is_a_ratio_of_joint_densities(branching):
             value = joint(forked, np.append(clock, [np.inf, -np.log1p(-t)]), both)
             terms.append(value + np.log(weight * half))
     expected = logsumexp(terms) - joint(parent, clock, X)
-    assert log_predictive([state] * 100, X, new) == pytest.approx(expected, abs=0.01)
-    assert components(*state, X, 0.5)[0].sum() == pytest.approx(1)
+    assert log_predictive([state] * 100, Rows.of(X), new) == pytest.approx(
+        expected, abs=0.01
+    )
+    assert components(*state[:7], X, 0.5)[0].sum() == pytest.approx(1)
 
 
 def test_one_leaf_predicts_as_two_paths_that_part_at_once():
     state = State(np.array([1, -1]), np.array([np.inf, 0]), 0.0, 0.0, 1e3, 2.0, 0.5)
-    found = log_predictive([state], np.array([[1.0]]), np.array([[0.7]]))
+    found = log_predictive([state], Rows.of(np.ones((1, 1))), np.array([[0.7]]))
     assert found == pytest.approx(norm(0, np.hypot(2, 0.5)).logpdf(0.7), abs=1e-3)

@@ -8,9 +8,12 @@ runs:
         python-version: "3.11"
         cache: pip
         cache-dependency-path: constraints.txt
-    - uses: actions/cache@v4
+    - uses: actions/cache/restore@v4
       with:
         path: .data_cache
-        key: data-${{ hashFiles('src/bayesnp/datasets/registry.txt') }}
+        key: data-${{ github.run_id }}
         restore-keys: data-
         enableCrossOsArchive: true
+    - name: Note what was restored, for keep-data
+      run: echo "RESTORED_DATA=${{ hashFiles('.data_cache/**') }}" >> "$GITHUB_ENV"
+      shell: bash

@@ -9,11 +9,17 @@ Each object is built from the distribution's usual parameters, and gives η and 
 """
 
 from bayesnp.conjugate.base import Conjugate
-from bayesnp.conjugate.discrete import BetaBernoulli, DirichletCategorical, GammaPoisson
+from bayesnp.conjugate.discrete import (
+    BetaBernoulli,
+    BetaNegativeBinomial,
+    DirichletCategorical,
+    GammaPoisson,
+)
 from bayesnp.conjugate.gaussian import NormalInverseWishart, NormalNormal
 
 __all__ = [
     "BetaBernoulli",
+    "BetaNegativeBinomial",
     "Conjugate",
     "DirichletCategorical",
     "GammaPoisson",

@@ -1,15 +1,16 @@
 """What every conjugate family offers."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.conjugate.reading import read_finite, read_vector
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.base.numbers import read_numbers, read_vector
+from bayesnp.base.options import read_count
+from bayesnp.families import loops
+from bayesnp.families.base import Family, Statistics
+from bayesnp.numerics.arrays import Array, Rng, Seed
 
 
 class Conjugate(ABC):
@@ -47,7 +48,7 @@ class Conjugate(ABC):
 
     def sample(self, n_draws: int = 1, random_state: Seed = None) -> Any:
         """Draw θ. The first axis counts the draws."""
-        check_scalar(n_draws, "n_draws", Integral, min_val=1)
+        read_count(n_draws, "n_draws")
         return self._sample(n_draws, np.random.default_rng(random_state))
 
     def simulate(
@@ -57,8 +58,8 @@ class Conjugate(ABC):
 
         A family of vectors adds an axis of length D.
         """
-        check_scalar(n_datasets, "n_datasets", Integral, min_val=1)
-        check_scalar(n_rows, "n_rows", Integral, min_val=1)
+        read_count(n_datasets, "n_datasets")
+        read_count(n_rows, "n_rows")
         rng = np.random.default_rng(random_state)
         return self._simulate(n_datasets, n_rows, rng)
 
@@ -67,7 +68,7 @@ class Conjugate(ABC):
 
     def _store(self, name: str, ndim: int = 0, *, above: float = -np.inf) -> None:
         """Replace a field by a float, or by a read-only copy of it, or refuse it."""
-        value = read_finite(getattr(self, name), name)
+        value = read_numbers(getattr(self, name), name)
         if value.ndim != ndim or not value.size:
             kind = ["a number", "a vector", "a matrix"][ndim]
             raise ValueError(f"{name} must be {kind}, but has shape {value.shape}.")
@@ -76,22 +77,32 @@ class Conjugate(ABC):
         value.flags.writeable = False
         object.__setattr__(self, name, value if ndim else float(value))
 
-    @abstractmethod
-    def _statistics(self, x: Array) -> Array: ...
+    def _statistics(self, x: Array) -> Array:
+        return x.sum(keepdims=True)
 
     @abstractmethod
     def _posterior(self, x: Array) -> Self: ...
 
-    @abstractmethod
-    def _log_evidence(self, x: Array) -> float | Array: ...
+    def _family(self, x: Array) -> Family:
+        """Return the compiled form of this prior, for these observations."""
+        raise NotImplementedError
+
+    def _log_evidence(self, x: Array) -> float:
+        return loops.log_marginals(*self._summarise(x))[0]
+
+    def _log_predictive(self, x: Array) -> Array:
+        family, X = self._family(x[:0]), x.reshape(len(x), -1)
+        prior = loops.collapse(family, loops.empty_statistics(family, 1))
+        logs = loops.log_predictives(family, prior, family.encode(X))
+        return logs[:, 0] + family.log_tail(X)
+
+    def _summarise(self, x: Array) -> tuple[Any, Statistics]:
+        family, labels = self._family(x), np.zeros(len(x), np.intp)
+        rows = family.encode(x[:, None])
+        return family, loops.label_statistics(family, rows, labels, 1)
 
     @abstractmethod
-    def _log_predictive(self, x: Array) -> Array: ...
+    def _sample(self, n_draws: int, rng: Rng) -> Any: ...
 
     @abstractmethod
-    def _sample(self, n_draws: int, rng: np.random.Generator) -> Any: ...
-
-    @abstractmethod
-    def _simulate(
-        self, n_datasets: int, n_rows: int, rng: np.random.Generator
-    ) -> np.ndarray: ...
+    def _simulate(self, n_datasets: int, n_rows: int, rng: Rng) -> np.ndarray: ...

@@ -5,30 +5,29 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
 
 from bayesnp.conjugate.base import Conjugate
-from bayesnp.numerics.arrays import Array
-from bayesnp.numerics.draws import draw_log_dirichlet
+from bayesnp.families.base import Family, check_whole
+from bayesnp.families.categorical import Categorical
+from bayesnp.families.negative_binomial import NegativeBinomial
+from bayesnp.families.poisson import Poisson
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.draws import draw_dirichlet
 
 
-def count_symbols(x: np.ndarray, n_symbols: int) -> Array:
-    """Return how often each of 0, …, K − 1 occurs in x, in shape (K,)."""
-    return np.bincount(x.astype(np.intp), minlength=n_symbols).astype(np.float64)
+class _Discrete(Conjugate):
+    @property
+    def _largest(self) -> float:
+        return np.inf
 
-
-def dirichlet_log_normaliser(concentration: Array) -> Array:
-    """Return −log h = Σ log Γ(αₖ) − log Γ(Σ αₖ), over the last axis."""
-    return gammaln(concentration).sum(axis=-1) - gammaln(concentration.sum(axis=-1))
-
-
-def gamma_log_normaliser(shape: Array | float, rate: Array | float) -> Array:
-    """Return −log h = log Γ(shape) − shape · log rate."""
-    return gammaln(shape) - shape * np.log(rate)
+    def _read(self, x: ArrayLike) -> Array:
+        x = super()._read(x)
+        check_whole(x[:, None], self._largest, name="x")
+        return x
 
 
 @dataclass(frozen=True, eq=False)
-class DirichletCategorical(Conjugate):
+class DirichletCategorical(_Discrete):
     """Symbols 0, …, K − 1, whose probabilities π have a Dirichlet prior.
 
     s(x) is one-hot, ν is the concentration and η is its sum. ``sample`` gives π, in
@@ -53,36 +52,31 @@ class DirichletCategorical(Conjugate):
     def nu(self) -> Array:
         return self.concentration
 
-    def _read(self, x: ArrayLike) -> Array:
-        return _whole_numbers(super()._read(x), len(self.nu) - 1)
+    @property
+    def _largest(self) -> float:
+        return len(self.nu) - 1
 
     def _statistics(self, x: Array) -> Array:
-        return count_symbols(x, len(self.nu))
+        return np.bincount(x.astype(np.intp), minlength=len(self.nu)).astype(float)
 
     def _posterior(self, x: Array) -> Self:
         return replace(self, concentration=self.nu + self._statistics(x))
 
-    def _log_evidence(self, x: Array) -> Array:
-        after = self._posterior(x)
-        return dirichlet_log_normaliser(after.nu) - dirichlet_log_normaliser(self.nu)
+    def _family(self, x: Array) -> Family:
+        return Categorical.of(self.concentration)
 
-    def _log_predictive(self, x: Array) -> Array:
-        return np.log(self.nu / self.eta)[x.astype(np.intp)]
+    def _sample(self, n_draws: int, rng: Rng) -> Array:
+        return draw_dirichlet(rng, np.tile(self.nu, (n_draws, 1)))
 
-    def _sample(self, n_draws: int, rng: np.random.Generator) -> Array:
-        return np.exp(draw_log_dirichlet(rng, np.tile(self.nu, (n_draws, 1))))
-
-    def _simulate(
-        self, n_datasets: int, n_rows: int, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _simulate(self, n_datasets: int, n_rows: int, rng: Rng) -> np.ndarray:
         edges = self._sample(n_datasets, rng).cumsum(axis=1)[:, :-1]
         uniforms = rng.random((n_datasets, n_rows))
         return np.array(list(map(np.searchsorted, edges, uniforms)))
 
 
 @dataclass(frozen=True)
-class BetaBernoulli(Conjugate):
-    """Zeros and ones, where the chance θ of a one has a Beta(a, b) prior.
+class BetaBernoulli(_Discrete):
+    """Zeros and ones, where the probability θ of a one has a Beta(a, b) prior.
 
     s(x) = x, ν = a and η = a + b. ``sample`` gives θ.
 
@@ -112,38 +106,28 @@ class BetaBernoulli(Conjugate):
     def nu(self) -> Array:
         return np.array([self.a])
 
+    _largest = 1
+
     @property
     def _two_symbols(self) -> DirichletCategorical:
         return DirichletCategorical(np.array([self.b, self.a]))
 
-    def _read(self, x: ArrayLike) -> Array:
-        return _whole_numbers(super()._read(x), 1)
-
-    def _statistics(self, x: Array) -> Array:
-        return x.sum(keepdims=True)
-
     def _posterior(self, x: Array) -> Self:
-        zeros, ones = count_symbols(x, 2)
-        return replace(self, a=self.a + ones, b=self.b + zeros)
+        return replace(self, a=self.a + x.sum(), b=self.b + np.sum(x == 0))
 
-    def _log_evidence(self, x: Array) -> Array:
-        return self._two_symbols._log_evidence(x)
+    def _family(self, x: Array) -> Family:
+        return self._two_symbols._family(x)
 
-    def _log_predictive(self, x: Array) -> Array:
-        return self._two_symbols._log_predictive(x)
-
-    def _sample(self, n_draws: int, rng: np.random.Generator) -> Array:
+    def _sample(self, n_draws: int, rng: Rng) -> Array:
         return self._two_symbols._sample(n_draws, rng)[:, 1]
 
-    def _simulate(
-        self, n_datasets: int, n_rows: int, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _simulate(self, n_datasets: int, n_rows: int, rng: Rng) -> np.ndarray:
         theta = self._sample(n_datasets, rng)
         return rng.binomial(1, theta[:, None], (n_datasets, n_rows))
 
 
 @dataclass(frozen=True)
-class GammaPoisson(Conjugate):
+class GammaPoisson(_Discrete):
     """Poisson counts, whose mean λ has a gamma prior.
 
     s(x) = x, ν is the shape and η is the rate. ``sample`` gives λ.
@@ -170,40 +154,59 @@ class GammaPoisson(Conjugate):
     def nu(self) -> Array:
         return np.array([self.shape])
 
-    def _read(self, x: ArrayLike) -> Array:
-        return _whole_numbers(super()._read(x), np.inf)
-
-    def _statistics(self, x: Array) -> Array:
-        return x.sum(keepdims=True)
-
     def _posterior(self, x: Array) -> Self:
         return replace(self, shape=self.shape + x.sum(), rate=self.rate + len(x))
 
-    def _log_evidence(self, x: Array) -> Array:
-        return self._log_growth(x.sum(), len(x)) - gammaln(x + 1).sum()
+    def _family(self, x: Array) -> Family:
+        return Poisson(np.array([self.shape]), np.array([self.rate]))
 
-    def _log_predictive(self, x: Array) -> Array:
-        return self._log_growth(x, 1) - gammaln(x + 1)
-
-    def _log_growth(self, events: Array, periods: int) -> Array:
-        after = gamma_log_normaliser(self.shape + events, self.rate + periods)
-        return after - gamma_log_normaliser(self.shape, self.rate)
-
-    def _sample(self, n_draws: int, rng: np.random.Generator) -> Array:
+    def _sample(self, n_draws: int, rng: Rng) -> Array:
         return rng.gamma(self.shape, 1 / self.rate, n_draws)
 
-    def _simulate(
-        self, n_datasets: int, n_rows: int, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _simulate(self, n_datasets: int, n_rows: int, rng: Rng) -> np.ndarray:
         theta = self._sample(n_datasets, rng)
         return rng.poisson(theta[:, None], (n_datasets, n_rows))
 
 
-def _whole_numbers(x: Array, largest: float) -> Array:
-    if len(bad := np.flatnonzero((x < 0) | (x > largest) | (x != np.floor(x)))):
-        end = "up" if np.isinf(largest) else f"to {largest}"
-        raise ValueError(
-            f"x must hold whole numbers from 0 {end}, "
-            f"but has {x[bad[0]]:g} at position {bad[0]}."
-        )
-    return x
+@dataclass(frozen=True)
+class BetaNegativeBinomial(_Discrete):
+    """Counts of failures before r successes, whose probability p has a beta prior.
+
+    s(x) = x, ν = b and η = a / r. ``sample`` gives p.
+
+    Parameters
+    ----------
+    a, b : float
+        The imagined counts of successes and of failures, above zero.
+    r : float
+        Above zero. A count's variance is mean + mean² / r.
+    """
+
+    a: float = 1.0
+    b: float = 1.0
+    r: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in "abr":
+            self._store(name, above=0)
+
+    @property
+    def eta(self) -> float:
+        return self.a / self.r
+
+    @property
+    def nu(self) -> Array:
+        return np.array([self.b])
+
+    def _posterior(self, x: Array) -> Self:
+        return replace(self, a=self.a + len(x) * self.r, b=self.b + x.sum())
+
+    def _family(self, x: Array) -> Family:
+        return NegativeBinomial(*np.array([[self.a], [self.b], [self.r]]))
+
+    def _sample(self, n_draws: int, rng: Rng) -> Array:
+        return rng.beta(self.a, self.b, n_draws)
+
+    def _simulate(self, n_datasets: int, n_rows: int, rng: Rng) -> np.ndarray:
+        p = self._sample(n_datasets, rng)
+        return rng.negative_binomial(self.r, p[:, None], (n_datasets, n_rows))

@@ -3,10 +3,10 @@
 Each model takes inputs X, of shape (n, d), and zero-mean rows Y, of shape (n, D).
 """
 
-from bayesnp.covariance.bekk import BEKK
-from bayesnp.covariance.constant import ConstantCovariance
-from bayesnp.covariance.weighted import ExponentiallyWeightedCovariance
-from bayesnp.covariance.wishart.process import WishartProcess
+from bayesnp.covariance.baselines.constant import ConstantCovariance
+from bayesnp.covariance.baselines.ewma import ExponentiallyWeightedCovariance
+from bayesnp.covariance.bekk.model import BEKK
+from bayesnp.covariance.wishart.model import WishartProcess
 
 __all__ = [
     "BEKK",

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from bayesnp.inference.outputs import output_names, read_outputs
-from bayesnp.inference.validation import read_inputs
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.outputs import output_names, read_outputs
+from bayesnp.kernels.options import read_training_inputs
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.gaussian import correlations, log_density, second_moment
 
@@ -62,7 +63,7 @@ class CovarianceModel(BaseEstimator, ABC):
 
     def _read_rows(self, X: Any, Y: Any, *, reset: bool) -> tuple[Array, Array]:
         """Read the rows to learn from: the first ones with ``reset``, or further."""
-        X = read_inputs(self, X, reset=True) if reset else self._read_inputs(X)
+        X = read_training_inputs(self, X) if reset else self._read_inputs(X)
         Y = read_outputs(self, Y, len(X), reset=reset)
         if not self._takes_missing and len(gaps := np.argwhere(np.isnan(Y))):
             row, column = gaps[0]

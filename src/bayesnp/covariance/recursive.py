@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.fitting import all_or_nothing
 from bayesnp.covariance.estimator import CovarianceModel
-from bayesnp.inference.fitting import all_or_nothing
 from bayesnp.numerics.arrays import Array
 
 

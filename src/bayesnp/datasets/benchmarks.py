@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_svmlight_file
 
 from bayesnp.datasets.files import fetch
 from bayesnp.datasets.mass import load_crabs, load_synth
@@ -44,7 +43,7 @@ BENCHMARKS = {
     "diabetes": Benchmark(468, 300, 8, 10, "presumed official"),
     "flare-solar": Benchmark(666, 400, 9, 10, "one given, rest seeded"),
     "german": Benchmark(700, 300, 20, 10, "official"),
-    "heart": Benchmark(170, 100, 13, 10, "seeded"),
+    "heart": Benchmark(170, 100, 13, 10, "official"),
     "image": Benchmark(1300, 1010, 18, 9, "official"),
     "ringnorm": Benchmark(400, 7000, 20, 10, "one given, rest seeded"),
     "splice": Benchmark(1000, 2175, 60, 10, "one given, rest seeded"),
@@ -58,8 +57,8 @@ BENCHMARKS = {
 def load_benchmark(name: str, split: int = 0) -> Split:
     """Load one split of one of the classification sets of Table 1.
 
-    Inputs are as the files give them, except that crabs and heart are standardised
-    by the mean and standard deviation of their training rows.
+    Inputs are as the files give them, except that crabs is standardised by the mean
+    and standard deviation of its training rows.
 
     Parameters
     ----------
@@ -110,12 +109,6 @@ def _read_crabs(name: str, split: int) -> Split:
     random = _random_state(split)
     train = np.concatenate([random.permutation(50) < 20 for _ in range(4)])
     return _standardise(_divide(X, y.to_numpy(), train))
-
-
-def _read_heart(name: str, split: int) -> Split:
-    X, y = load_svmlight_file(fetch("statlog-heart/heart_scale"), n_features=13)
-    train = _random_state(split).permutation(len(y)) < BENCHMARKS[name].n_train
-    return _standardise(_divide(X.toarray(), y, train))
 
 
 def _read_numbered(name: str, split: int) -> Split:
@@ -196,7 +189,7 @@ _READERS: dict[str, Callable[[str, int], Split]] = {
     "diabetes": _read_stacked,
     "flare-solar": _read_transposed,
     "german": _read_numbered,
-    "heart": _read_heart,
+    "heart": _read_numbered,
     "image": _read_numbered,
     "ringnorm": _read_transposed,
     "splice": _read_pooled,

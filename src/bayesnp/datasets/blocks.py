@@ -1,10 +1,8 @@
 """Simulated images that are sums of four blocks, for latent feature models."""
 
-from numbers import Integral, Real
-
 import numpy as np
-from sklearn.utils.validation import check_scalar
 
+from bayesnp.base.options import read_count, read_real
 from bayesnp.numerics.arrays import Array, Indices, Seed
 
 _PICTURE = """
@@ -18,11 +16,9 @@ ccc.d.
 
 
 def make_block_images(
-    n_images: int = 100,
-    noise: float = 0.5,
-    random_state: Seed = None,
+    n_images: int = 100, noise: float = 0.5, random_state: Seed = None
 ) -> tuple[Array, Indices, Array]:
-    """Simulate 6 × 6 images, each of which has each of four shapes with chance ½.
+    """Simulate 6 × 6 images, each of which has each of four shapes with probability ½.
 
     The design follows Griffiths and Ghahramani (2011), with shapes of our own.
 
@@ -42,9 +38,8 @@ def make_block_images(
     blocks : ndarray of shape (4, 36)
         The shapes.
     """
-    check_scalar(n_images, "n_images", Integral, min_val=1, max_val=10**7)
-    if not 0 <= check_scalar(noise, "noise", Real) < np.inf:
-        raise ValueError(f"noise must be finite and at least 0, not {noise}.")
+    read_count(n_images, "n_images", 1, 10**7)
+    read_real(noise, "noise", 0)
     rng, pixels = np.random.default_rng(random_state), "".join(_PICTURE.split())
     blocks = np.array([[pixel == name for pixel in pixels] for name in "abcd"], float)
     Z = rng.integers(2, size=(n_images, len(blocks)), dtype=np.intp)

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 import pooch
+from tqdm import tqdm
+
+from bayesnp.datasets import transfer
 
 REGISTRY = Path(__file__).with_name("registry.txt")
 CATALOGUE = tomllib.loads(
     Path(__file__).with_name("catalogue.toml").read_text(encoding="utf-8")
 )
-TIMEOUT_SECONDS = 10
+# After this many downloads in a row meet an outage, the rest are not tried.
+_MAX_OUTAGES = 3
 
 
 class DataUnavailableError(OSError):
@@ -68,10 +72,33 @@ def files_of(name: str) -> list[str]:
     return [file for file in registry if file.rpartition("/")[0] == folder]
 
 
-def download(name: str) -> None:
-    """Download the files that a data set lacks, and check those that it has."""
-    for file in files_of(name):
-        fetch(file)
+def download(*names: str, progress: bool = False) -> None:
+    """Download the files that these data sets lack, and check those that they have.
+
+    A file that fails does not stop the others, unless the network seems to be down.
+    """
+    wanted = [file for name in names for file in files_of(name)]
+    missing = [file for file in wanted if not (data_folder() / file).exists()]
+    failures, outages = [], 0
+    for file in tqdm(missing, unit="file", leave=False, disable=not progress):
+        try:
+            fetch(file)
+            outages = 0
+        except DataUnavailableError as error:
+            failures.append(error)
+            outages = (
+                0 if isinstance(error.__cause__, transfer.REFUSALS) else outages + 1
+            )
+            if outages == _MAX_OUTAGES:
+                break
+    if failures:
+        n_left = sum(not (data_folder() / file).exists() for file in wanted)
+        raise DataUnavailableError(
+            f"Still missing: {n_left} of {len(wanted)} files. {failures[0]}"
+        ) from failures[0]
+    for file in wanted:
+        if file not in missing:
+            verify(file)
 
 
 def fetch(file: str) -> Path:
@@ -79,14 +106,15 @@ def fetch(file: str) -> Path:
     store = _store(data_folder(), REGISTRY)
     path, url = store.abspath / file, store.get_url(file)
     if path.exists():
-        verify(file)  # Left to itself, pooch would replace a file that has changed.
+        verify(file)
         return path
     try:
-        store.fetch(file, downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS))
-    except (OSError, ValueError) as error:  # ValueError: the download's hash is wrong.
+        transfer.save(url, path, sha256=store.registry[file])
+    except OSError as error:
         raise DataUnavailableError(
             f"{file} is not in {store.abspath} and could not be downloaded from {url}. "
-            "Save it there yourself, or set BAYESNP_DATA to a folder that holds it. "
+            "Every file that arrived is kept, so run it again. Or save the file there "
+            "yourself, or set BAYESNP_DATA to a folder that holds it. "
             f"The cause: {error}"
         ) from error
     return path

@@ -50,6 +50,7 @@ def load_gene() -> np.ndarray:
     -------
     ndarray of shape (2000, 3, 12)
         The base-2 logarithm of expression, by gene, replicate and hour from 1 to 12.
+        The second replicate's array at hour 10 is far from the other two.
     """
     import rdata
 

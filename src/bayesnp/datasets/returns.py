@@ -75,9 +75,7 @@ def load_indices() -> pd.DataFrame:
     return _log_returns(closes, "2008-02-15", "2010-02-15")
 
 
-def make_periodic_covariance(
-    random_state: Seed = None,
-) -> Simulation:
+def make_periodic_covariance(random_state: Seed = None) -> Simulation:
     """Simulate two series whose covariance repeats every 100 steps.
 
     With θ = 2πt / 100 for t = 0, …, 290, the variances are exp(sin θ) and exp(cos θ),

@@ -96,6 +96,11 @@ class Experiment:
         """List the tasks whose ``dataset/method/repeat`` contains the text."""
         return [task for task in self.tasks if text.lower() in str(task).lower()]
 
+    def fetch(self, text: str) -> None:
+        """Get the files of the tasks that the text selects."""
+        for dataset in dict.fromkeys(task.dataset for task in self.select(text)):
+            self.prepare(dataset)
+
     def describe(self) -> str:
         """Name the data sets and the methods."""
         datasets = ", ".join(dict.fromkeys(task.dataset for task in self.tasks))

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesnp.experiments import faces
-from bayesnp.inference.atomic import open_atomically
-from bayesnp.inference.workers import one_thread
+from bayesnp.base.atomic import open_atomically
+from bayesnp.base.workers import one_thread
+from bayesnp.experiments import faces, storage
 from bayesnp.numerics.arrays import Array
 
 N_SHOWN, N_FEATURES, N_FANTASIES, N_ACTIVATIONS = 8, 40, 16, 16
@@ -21,11 +21,11 @@ N_SHOWN, N_FEATURES, N_FANTASIES, N_ACTIVATIONS = 8, 40, 16, 16
 
 def regenerate_pictures(results_dir: str | Path) -> dict[str, Array]:
     """Return the stored pictures, having recomputed them if ``BAYESNP_FULL=1``."""
-    path = Path(results_dir) / "faces.npz"
+    path = Path(results_dir).expanduser() / "faces.npz"
     if os.environ.get("BAYESNP_FULL") == "1":
         with one_thread():
             pictures = draw()
-        with open_atomically(path) as file:
+        with storage.lock("faces", path.parent), open_atomically(path) as file:
             np.savez_compressed(file, **pictures)
     with np.load(path) as stored:
         return {name: stored[name].astype(float) for name in stored}

@@ -2,11 +2,15 @@
 
 A repeat draws its genes from the 1,200 that vary most in the training replicate, the
 same for every method. 50D-1 and 1000D train on the first replicate and test on the
-second, and 50D-2 the other way round.
+third, and 50D-2 the other way round.
 
 Both metrics are averages over genes. ``smse`` is the mean squared error over the test
 values' variance. ``msll`` is the mean negative log density of a Gaussian with the
 predicted mean and variance, less that of one with the training values' own.
+
+``smse_second`` and ``msll_second`` are a sensitivity check, in which the second
+replicate takes the place of the third. It has a faulty array at hour 10. The third was
+chosen after the second had been scored, for reasons that the book gives.
 """
 
 import numpy as np
@@ -29,6 +33,7 @@ from bayesnp.numerics.arrays import Array
 
 HOURS = np.arange(1.0, 13)[:, None]
 POOL, N_REPEATS = 1200, 10
+FIRST, SECOND, THIRD = range(3)
 
 MODELS = {
     "GPRN (VB)": GPRegressionNetwork(n_restarts=9),
@@ -50,28 +55,44 @@ METHODS = {
 }
 
 
-@short_chains()
 def run(task: Task) -> dict[str, float]:
-    """Score one method's prediction of the test replicate."""
-    train, test = load(task.dataset, task.repeat)
-    if task.method == "Copy":  # It has no error bars.
-        return {"smse": smse(test, train)}
-    mean, std = trivial = train.mean(axis=0), train.std(axis=0)
-    if task.method != "Mean":
-        model = clone(MODELS[task.method]).set_params(random_state=task.seed)
-        mean, std = model.fit(HOURS, train).predict(HOURS, return_std=True)
-    loss = norm.logpdf(test, *trivial) - norm.logpdf(test, mean, std)
-    return {"smse": smse(test, mean), "msll": loss.mean()}
+    """Score one method, with the third replicate and then with the second."""
+    train, test = load(task.dataset, task.repeat, THIRD)
+    prediction = predict(task, train)
+    scores = score(train, test, *prediction)
+    train, test = load(task.dataset, task.repeat, SECOND)
+    if task.dataset == "50D-2":  # The others still train on the first.
+        prediction = predict(task, train)
+    check = score(train, test, *prediction)
+    return scores | {f"{metric}_second": value for metric, value in check.items()}
 
 
-def smse(test: Array, mean: Array) -> float:
-    return np.mean((test - mean) ** 2 / test.var(axis=0))
+@short_chains()
+def predict(task: Task, train: Array) -> tuple[Array, Array | None]:
+    """Return another replicate's mean and, if there is one, standard deviation."""
+    if task.method == "Copy":
+        return train, None
+    if task.method == "Mean":
+        return train.mean(axis=0), train.std(axis=0)
+    model = clone(MODELS[task.method]).set_params(random_state=task.seed)
+    return model.fit(HOURS, train).predict(HOURS, return_std=True)
 
 
-def load(dataset: str, repeat: int) -> tuple[Array, Array]:
-    """Return the training and the test replicate, each of shape (hours, genes)."""
-    first, second, _ = datasets.load_gene().transpose(1, 2, 0)
-    train, test = (second, first) if dataset == "50D-2" else (first, second)
+def score(
+    train: Array, test: Array, mean: Array, std: Array | None
+) -> dict[str, float]:
+    """Return a prediction's SMSE, and its MSLL if it has error bars."""
+    scores = {"smse": np.mean((test - mean) ** 2 / test.var(axis=0))}
+    if std is not None:
+        trivial = norm.logpdf(test, train.mean(axis=0), train.std(axis=0))
+        scores["msll"] = np.mean(trivial - norm.logpdf(test, mean, std))
+    return scores
+
+
+def load(dataset: str, repeat: int, other: int) -> tuple[Array, Array]:
+    """Pair the first replicate with another, as (hours, genes) to train and to test."""
+    pair = datasets.load_gene().transpose(1, 2, 0)[[FIRST, other]]
+    train, test = pair[::-1] if dataset == "50D-2" else pair
     pool = np.argsort(-train.var(axis=0), kind="stable")[:POOL]
     n_genes = 1000 if dataset == "1000D" else 50
     genes = np.random.default_rng(repeat).choice(pool, n_genes, replace=False)

@@ -28,10 +28,12 @@ from bayesnp.datasets.files import download
 from bayesnp.experiments import ihmm_simulations as simulate
 from bayesnp.experiments.definition import Experiment, Task
 from bayesnp.experiments.short_chains import short_chains
+from bayesnp.families.base import Parameters
+from bayesnp.families.loops import label_statistics, log_densities, posterior_draws
 from bayesnp.numerics.arrays import Array
 from bayesnp.sequences import BlockDiagonalHMM, FiniteHMM, InfiniteHMM
-from bayesnp.sequences.emissions.compiled import log_densities
-from bayesnp.sequences.paths import count_moves, forward
+from bayesnp.sequences.hmm.forward_backward import count_transitions, forward
+from bayesnp.sequences.hmm.variational import as_transitions
 
 SWEEPS: tuple[int, ...] = (1, 3, 10, 20, 50, 100, 200, 500, 1000, 1500)
 #: For α and γ.
@@ -98,52 +100,37 @@ def alice(task: Task) -> dict[str, float]:
     options: dict[str, Any] = {"alphabet": alphabet, "random_state": task.seed}
     options["prior"] = DirichletCategorical(np.full(len(alphabet), 0.3))
 
-    def mixture(chains: list[tuple[Array, Array]]) -> float:
+    def mixture(chains: list[tuple[Array, Parameters]]) -> float:
         rows, first = model._read(test, None)
         logs = [
-            (log_densities(emission, theta, rows), moves) for moves, theta in chains
+            forward(log_densities(model._family, theta, rows), pi, first).sum()
+            for pi, theta in chains
         ]
-        return logsumexp(
-            [forward(*each, first).sum() for each in logs], b=1 / len(logs)
-        )
+        return logsumexp(logs, b=1 / len(logs))
 
     if task.method != "iHMM":
-        model = FiniteHMM(K := int(task.method.split()[1]), "categorical", **options)
-        (prior, (counts, stats)), emission = (
-            model.fit(train)._posterior,
-            model._encoding.emission,
-        )
-        rng, row = np.random.default_rng(task.seed), prior.moves(K)
-        draws = [
-            (np.exp(row.draw(rng, counts)), emission.draw(rng, stats))
-            for _ in range(79)
-        ]
+        model = FiniteHMM(int(task.method.split()[1]), "categorical", **options)
+        prior, summary = model.fit(train)._posterior
+        rng, parts = np.random.default_rng(task.seed), prior.parts(summary)
+        drawn = ([posterior_draws(rng, *part) for part in parts] for _ in range(79))
+        draws = [(as_transitions(rows), theta) for rows, theta in drawn]
         return {
             "centre": model.score(test),
             "drawn": mixture(draws),
             "bound": model.lower_bound_,
-            "n_states": np.sum(counts.sum(axis=0) > 0.5),
+            "n_states": np.sum(summary.counts.sum(axis=0) > 0.5),
         }
 
     model = InfiniteHMM("categorical", concentration=1, top_concentration=4, **options)
-    run = (
-        model.set_params(n_warmup=1000, n_draws=10_000, n_chains=1)
-        .fit(train)
-        ._fitted_run()
-    )
-    emission, symbols, centres = run.prior.emission, run.data.rows[:, 0].astype(int), []
+    model.set_params(n_warmup=1000, n_draws=10_000, n_chains=1).fit(train)
+    run, family, centres = model._fitted_run(), model._family, []
     for [draw] in run.kept.values():
         # One more state, with no counts, stands for all that the path never visits.
         path, K = draw["states"], len(draw["weights"])
-        moves, stats = (
-            count_moves(path, run.data.first, K),
-            np.zeros((K, len(alphabet))),
-        )
-        np.add.at(stats, (path, symbols), 1)
-        moves += model.concentration * draw["weights"]
-        centres.append(
-            (moves / moves.sum(axis=1, keepdims=True), emission.estimate(stats))
-        )
+        counts = count_transitions(path, run.data.first, K)
+        counts += model.concentration * draw["weights"]
+        theta = family.mean_parameters(label_statistics(family, run.data.rows, path, K))
+        centres.append((counts / counts.sum(axis=1, keepdims=True), theta))
     return {
         "centre": mixture(centres),
         "drawn": model.score(test),

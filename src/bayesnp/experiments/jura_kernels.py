@@ -10,21 +10,21 @@ import numpy as np
 
 from bayesnp.kernels import RBF, Constant, Kernel
 from bayesnp.numerics import linalg
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 N_NODES, N_ITERATIONS, N_SETTLING = 2, 200, 10
 _JITTER, _PROBE = np.exp(-6), 0.1
 
 
 def search(
-    X: Array, Y: Array, rng: np.random.Generator, *, constant_weights: bool
+    X: Array, Y: Array, rng: Rng, *, constant_weights: bool
 ) -> tuple[Kernel, Kernel]:
     """Return the nodes' and the weights' kernel, for outputs Y with NaN at gaps."""
     nodes: Kernel = RBF(np.ones(X.shape[1]), fixed="variance")
-    weights: Kernel = RBF(np.full(X.shape[1], np.e), fixed="variance")
+    weights: Kernel = RBF(np.exp(np.ones(X.shape[1])), fixed="variance")
     if constant_weights:
         weights = Constant(fixed="variance")
-    seen, Y, n = ~np.isnan(Y.T), np.nan_to_num(Y.T), len(X)
+    observed, Y, n = ~np.isnan(Y.T), np.nan_to_num(Y.T), len(X)
     # The means and variances of f̂ and W, and the precisions of signals and noises.
     f, f_var = rng.standard_normal((N_NODES, n)), np.full((N_NODES, n), 0.1)
     W, W_var = np.zeros((2, N_NODES, *Y.shape))
@@ -34,9 +34,9 @@ def search(
         node_prior, weight_prior = _precision(nodes, X), _precision(weights, X)
         node_scatter, weight_scatter = np.zeros((2, n, n))
         for j in range(N_NODES):
-            rest = seen * (Y - np.einsum("kdn,kn->dn", W, f) + W[j] * f[j])
-            for d, rows in enumerate(seen):
-                if d == 0 or (rows != seen[d - 1]).any():
+            rest = observed * (Y - np.einsum("kdn,kn->dn", W, f) + W[j] * f[j])
+            for d, rows in enumerate(observed):
+                if d == 0 or (rows != observed[d - 1]).any():
                     sites = noise * rows * (f[j] ** 2 + f_var[j])
                     C = _invert(weight_prior[0] + np.diag(sites))[0]
                 W[j, d], W_var[j, d] = C @ (noise * f[j] * rest[d]), C.diagonal()
@@ -45,8 +45,8 @@ def search(
         for j in range(N_NODES):
             C = _invert(signal[j] * node_prior[0] + node_noise[j] * np.eye(n))[0]
             smooth = C @ (node_noise[j] * f[j])
-            rest = seen * (Y - np.einsum("kdn,kn->dn", W, f) + W[j] * f[j])
-            sites = noise * (seen * (W[j] ** 2 + W_var[j])).sum(axis=0)
+            rest = observed * (Y - np.einsum("kdn,kn->dn", W, f) + W[j] * f[j])
+            sites = noise * (observed * (W[j] ** 2 + W_var[j])).sum(axis=0)
             f_var[j] = 1 / (node_noise[j] + sites)
             pull = node_noise[j] * smooth + noise * (W[j] * rest).sum(axis=0)
             f[j] = f_var[j] * pull
@@ -56,9 +56,9 @@ def search(
             signal[j] = (0.1 + n / 2) / (0.1 + np.vdot(node_prior[0], C) / 2)
             node_scatter += signal[j] * C
 
-        spread = W**2 * f_var[:, None] + W_var * (f**2 + f_var)[:, None]
-        errors = (Y - np.einsum("kdn,kn->dn", W, f)) ** 2 + spread.sum(axis=0)
-        noise = (1 + seen.sum() / 2) / (0.1 + errors[seen].sum() / 2)
+        variances = W**2 * f_var[:, None] + W_var * (f**2 + f_var)[:, None]
+        errors = (Y - np.einsum("kdn,kn->dn", W, f)) ** 2 + variances.sum(axis=0)
+        noise = (1 + observed.sum() / 2) / (0.1 + errors[observed].sum() / 2)
         if iteration >= N_SETTLING:
             nodes = _step(nodes, X, node_prior, node_scatter / N_NODES)
             weights = _step(weights, X, weight_prior, weight_scatter / W[..., 0].size)
@@ -66,7 +66,7 @@ def search(
 
 
 def _step(kernel: Kernel, X: Array, prior: tuple[Array, float], S: Array) -> Kernel:
-    """Climb −log |K| − tr(K⁻¹S) along its gradient, to the top of a fitted parabola."""
+    """Raise −log |K| − tr(K⁻¹S) along its gradient, to the top of a fitted parabola."""
     if not len(kernel.theta):
         return kernel
 

@@ -38,12 +38,12 @@ def regenerate(name: str, results_dir: str | Path) -> pd.DataFrame:
     RuntimeError
         If the stored results lack a task or disagree with the slice.
     """
-    experiment = get_experiment(name)
+    experiment, folder = get_experiment(name), Path(results_dir).expanduser()
     if os.environ.get("BAYESNP_FULL") == "1":
-        reproduce(experiment, Path(results_dir))
+        reproduce(experiment, folder)
     else:
-        _spot_check(experiment, Path(results_dir))
-    return load_results(name, results_dir)
+        _spot_check(experiment, folder)
+    return load_results(name, folder)
 
 
 def _spot_check(experiment: Experiment, results_dir: Path) -> None:

@@ -13,11 +13,11 @@ import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from bayesnp.experiments import provenance, storage
+from bayesnp.base.workers import worker_pool
+from bayesnp.experiments import provenance
 from bayesnp.experiments.cluster import Attempt, Cluster, connect
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.storage import Outcome, TaskCache
-from bayesnp.inference.workers import worker_pool
+from bayesnp.experiments.storage import Outcome, Results, TaskCache
 
 
 class TaskError(RuntimeError):
@@ -37,6 +37,7 @@ def reproduce(
 
     If a task fails, the others still run and are kept, but no results are written.
     With the address of a Dask ``scheduler``, its workers take the place of ``jobs``.
+    Other runs may write to the same folder meanwhile.
     """
     start = time.perf_counter()
     name, tasks = experiment.name, experiment.select(only)
@@ -44,34 +45,33 @@ def reproduce(
         raise ValueError(f"No task matches {only!r}. {experiment.describe()}")
 
     # Find what would spoil the run before doing any work.
-    is_partial = len(tasks) < len(experiment.tasks)
-    if is_partial:
-        _read_earlier(name, results_dir)
-    for dataset in dict.fromkeys(task.dataset for task in tasks):
-        experiment.prepare(dataset)
+    results = Results(name, results_dir)
+    results.read()
+    experiment.fetch(only)
 
     commit = provenance.commit()
     with nullcontext(_Cores(jobs)) if scheduler is None else connect(scheduler) as pool:
         cache = TaskCache(name, results_dir, provenance.fingerprint())
-        n_resumed = sum(task in cache for task in tasks)
-        _fill(cache, experiment, tasks, pool, progress)
+        kept = cache.load(tasks)
+        outcomes = _complete(kept, cache, experiment, tasks, pool, progress)
 
     run = {
-        "only": only if is_partial else None,
+        "only": only or None,
         "date": datetime.now(UTC).date().isoformat(),
         "commit": commit,
         "tasks": len(tasks),
-        "resumed_tasks": n_resumed,  # These count in task_seconds but not wall_seconds.
+        "resumed_tasks": len(kept),  # These count in task_seconds but not wall_seconds.
         "wall_seconds": round(time.perf_counter() - start, 1),
-        "task_seconds": round(sum(cache[task].seconds for task in tasks), 1),
+        "task_seconds": round(sum(outcomes[task].seconds for task in tasks), 1),
         **pool.record,
         "versions": provenance.versions(),
         "hardware": provenance.hardware(),
     }
-    earlier, runs = _read_earlier(name, results_dir) if is_partial else ({}, [])
-    scores = {**earlier, **{task: cache[task].metrics for task in tasks}}
-    in_order = {task: scores[task] for task in experiment.tasks if task in scores}
-    storage.write_results(name, results_dir, in_order, [*runs, run])
+    scores = {task: outcomes[task].metrics for task in tasks}
+    if only:
+        results.update(scores, run, experiment.tasks)
+    else:
+        results.replace(scores, run)
     cache.discard(tasks)
 
 
@@ -98,33 +98,30 @@ class _Cores:
         return self._pool(map(joblib.delayed(attempt), tasks))
 
 
-def _read_earlier(name: str, results_dir: Path) -> tuple[storage.Scores, list[dict]]:
-    if not (results_dir / f"{name}.csv").exists():
-        return {}, []
-    return storage.read_scores(name, results_dir), storage.read_runs(name, results_dir)
-
-
-def _fill(
+def _complete(
+    kept: Mapping[Task, Outcome],
     cache: TaskCache,
     experiment: Experiment,
     tasks: Sequence[Task],
     pool: _Cores | Cluster,
     progress: bool,
-) -> None:
-    """Run the tasks that the cache lacks. Only this process writes to it."""
-    waiting = [task for task in tasks if task not in cache]
+) -> dict[Task, Outcome]:
+    """Run the tasks that are not kept. Workers do not write to the cache."""
+    outcomes = dict(kept)
+    waiting = [task for task in tasks if task not in kept]
     waiting.sort(key=experiment.cost, reverse=True)
     failures = {}
     for task, outcome in tqdm(
         pool.map(partial(_attempt, experiment.run), waiting),
         desc=experiment.name,
         unit="task",
-        initial=len(tasks) - len(waiting),
+        initial=len(kept),
         total=len(tasks),
         disable=not progress,
     ):
         if isinstance(outcome, Outcome):
-            cache[task] = outcome
+            outcomes[task] = outcome
+            cache.keep(task, outcome)
         else:
             failures[task] = outcome
     if failed := [task for task in tasks if task in failures]:
@@ -134,6 +131,7 @@ def _fill(
             "tasks are kept for the next run of this code. The first failure:\n"
             + failures[failed[0]]
         )
+    return outcomes
 
 
 def _attempt(

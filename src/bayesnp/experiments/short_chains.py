@@ -6,20 +6,16 @@ from contextlib import contextmanager
 
 from sklearn.exceptions import ConvergenceWarning
 
+from bayesnp.base.fitting import job
+
 
 @contextmanager
 def short_chains() -> Iterator[None]:
     """Let chains and searches be short, but not cut short.
 
-    The spread over seeds shows what that costs, so they need not warn. A sampler
-    survives Ctrl-C with fewer draws, which must not be scored.
+    The spread over seeds shows what that costs, so they need not warn. As a step of
+    a task, a fit passes Ctrl-C on, and is not scored with fewer draws.
     """
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("error", "Interrupted")
-        try:
-            yield
-        except UserWarning as warning:
-            if not str(warning).startswith("Interrupted"):
-                raise
-            raise KeyboardInterrupt from warning
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quiet, job("task"):
+        yield

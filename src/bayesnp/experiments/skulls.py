@@ -20,6 +20,7 @@ from scipy.stats import norm
 from sklearn.base import clone
 
 from bayesnp import datasets
+from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task
 from bayesnp.experiments.short_chains import short_chains
@@ -33,7 +34,7 @@ SWEEPS = (4, 16, 64, 256, 1024, 4096)
 SAMPLERS = {
     "PYDT": DiffusionTree(),
     "DDT": DiffusionTree(discount=0, concentration=0),
-    "DPM": DirichletProcessMixture(),
+    "DPM": DirichletProcessMixture(n_split_merges=10),
 }
 BASELINES = ("KDE", "KDE (one bandwidth)", "Gaussian")
 
@@ -49,6 +50,11 @@ def run(task: Task) -> dict[str, float]:
         return {"log_density": kde(train, widths, test).mean() + log_jacobian}
 
     model = clone(SAMPLERS[task.method]).set_params(n_chains=1, random_state=task.seed)
+    if task.method == "DPM":
+        # A cluster should span the gaps between the first split's training rows.
+        D = train.shape[1]
+        prior = NormalInverseWishart(np.zeros(D), 1 / 20, 20, 2.7 * np.eye(D))
+        model.set_params(prior=prior)
     model.set_params(n_warmup=1, n_draws=2).fit(train)  # Compiling is not timed.
     scores = {}
     for sweeps in SWEEPS:

@@ -3,25 +3,31 @@
 ``NAME.csv`` has a row for each metric of each task. ``NAME.json`` has the format
 version of both files, and lists the runs that made those rows, oldest first. Until a
 run ends, its finished tasks wait in ``.task_cache``.
+
+Several runs may share a folder. Each holds the experiment's lock while it uses these
+files, but not while it computes.
 """
 
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from filelock import FileLock
 
+from bayesnp.base.atomic import open_atomically
 from bayesnp.experiments.definition import Task
-from bayesnp.inference.atomic import open_atomically
+from bayesnp.experiments.sheet import COLUMNS, Scores, Sheet
 
 FORMAT_VERSION = 1
-COLUMNS = {"dataset": str, "method": str, "repeat": int, "metric": str, "value": float}
+_CACHE = ".task_cache"
 
-Scores = Mapping[Task, Mapping[str, float]]
+#: The record of one run, as it stands in ``NAME.json``.
+Run = dict[str, Any]
 
 
 def load_results(name: str, results_dir: str | Path) -> pd.DataFrame:
@@ -39,57 +45,27 @@ def load_results(name: str, results_dir: str | Path) -> pd.DataFrame:
     DataFrame
         With the columns ``dataset``, ``method``, ``repeat``, ``metric`` and ``value``.
     """
-    path = Path(results_dir) / f"{name}.csv"
-    if not path.exists():
-        raise FileNotFoundError(
-            f"There is no {path}. `bayesnp reproduce {name} --out {path.parent}` "
-            "writes it."
-        )
-    try:
-        return pd.read_csv(path, usecols=list(COLUMNS), dtype=COLUMNS, na_filter=False)
-    except ValueError as error:
-        raise ValueError(f"{path} is not a table of results: {error}") from error
+    scores = _read_sheet(name, results_dir).scores()
+    rows = [(*task, metric, value) for task, metric, value in scores]
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def read_scores(name: str, results_dir: Path) -> Scores:
     """Read the stored results as the metrics of each task."""
     scores: dict[Task, dict[str, float]] = {}
-    for *task, metric, value in load_results(name, results_dir).itertuples(index=False):
-        scores.setdefault(Task(*task), {})[metric] = value
+    for task, metric, value in _read_sheet(name, results_dir).scores():
+        scores.setdefault(task, {})[metric] = value
     return scores
 
 
-def read_runs(name: str, results_dir: Path) -> list[dict[str, Any]]:
-    """Read the records of the runs that made the stored results."""
-    path = results_dir / f"{name}.json"
-    try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-        version, runs = record["format_version"], record["runs"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is not a record of runs: {error!r}") from error
-    if version != FORMAT_VERSION:
-        raise ValueError(f"{path} has format {version}, which needs a newer bayesnp.")
-    return runs
-
-
-def write_results(
-    name: str, results_dir: Path, scores: Scores, runs: list[dict[str, Any]]
-) -> None:
-    """Write ``NAME.json`` and ``NAME.csv``, with the tasks in the order given."""
-    rows = [(*task, *score) for task in scores for score in scores[task].items()]
-    table = pd.DataFrame(rows, columns=list(COLUMNS))
-    record = {"format_version": FORMAT_VERSION, "experiment": name, "runs": runs}
-    write_atomically(results_dir / f"{name}.json", json.dumps(record, indent=2) + "\n")
-    write_atomically(
-        results_dir / f"{name}.csv",
-        table.to_csv(index=False, float_format="%.10g", lineterminator="\n"),
-    )
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Replace a file with this text, in UTF-8, or leave it as it was."""
-    with open_atomically(path) as file:
-        file.write(text.encode())
+def _read_sheet(name: str, results_dir: str | Path) -> Sheet:
+    path = Path(results_dir).expanduser() / f"{name}.csv"
+    if not path.exists():
+        raise FileNotFoundError(
+            f"There is no {path}. `bayesnp reproduce {name} --out {path.parent}` "
+            "writes it."
+        )
+    return Sheet.read(path)
 
 
 class Outcome(NamedTuple):
@@ -99,35 +75,112 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+class Results:
+    """An experiment's ``NAME.csv`` and ``NAME.json``, for a run to write."""
+
+    def __init__(self, name: str, results_dir: Path) -> None:
+        self._name = name
+        self._csv = results_dir / f"{name}.csv"
+        self._json = results_dir / f"{name}.json"
+        self._lock = lock(name, results_dir)
+
+    def read(self) -> tuple[Sheet, list[Run]]:
+        """Read the table so far, and the records of the runs that made it."""
+        with self._lock:
+            if not self._csv.exists():
+                return Sheet(), []
+            return Sheet.read(self._csv), self._runs() if self._json.exists() else []
+
+    def update(self, scores: Scores, run: Run, order: Sequence[Task]) -> None:
+        """Set these tasks' values, and keep everything else."""
+        with self._lock:
+            sheet, runs = self.read()
+            sheet.update(scores, order)
+            self._write(sheet, [*runs, run])
+
+    def replace(self, scores: Scores, run: Run) -> None:
+        """Start both files afresh, but for the columns added to the table."""
+        with self._lock:
+            sheet, _ = self.read()
+            sheet.replace(scores)
+            self._write(sheet, [run])
+
+    def _runs(self) -> list[Run]:
+        try:
+            match json.loads(self._json.read_bytes()):
+                case {"format_version": int(version)} if version > FORMAT_VERSION:
+                    raise ValueError(f"its format, {version}, needs a newer bayesnp")
+                case {"format_version": int(), "runs": list(runs)}:
+                    return runs
+            raise ValueError("it needs a format_version and a list of runs")
+        except ValueError as error:
+            raise ValueError(
+                f"{self._json} cannot be read as a record of runs ({error}). Correct "
+                "it, or move it away."
+            ) from error
+
+    def _write(self, sheet: Sheet, runs: list[Run]) -> None:
+        record = {
+            "format_version": FORMAT_VERSION,
+            "experiment": self._name,
+            "runs": runs,
+        }
+        # The CSV first: a spreadsheet may hold it, and then no run is to be recorded.
+        _write(self._csv, sheet.to_bytes())
+        _write(self._json, f"{json.dumps(record, indent=2)}\n".encode())
+
+
 class TaskCache:
     """The finished tasks of an unfinished run, which only the same code may reuse."""
 
     def __init__(self, name: str, results_dir: Path, fingerprint: str) -> None:
-        self.folder = results_dir / ".task_cache" / name / fingerprint
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self._folder = results_dir / _CACHE / name / fingerprint
+        self._lock = lock(name, results_dir)
 
-    def __contains__(self, task: Task) -> bool:
-        return self._path(task).exists()
+    def load(self, tasks: Iterable[Task]) -> dict[Task, Outcome]:
+        """Read those that are kept. A damaged one is left out, to be run again."""
+        outcomes = {}
+        with self._lock:
+            for task in tasks:
+                with suppress(FileNotFoundError, ValueError):
+                    match json.loads(self._path(task).read_bytes()):
+                        case {"metrics": dict(metrics), "seconds": float(seconds)} if (
+                            set(map(type, metrics.values())) == {float}
+                        ):
+                            outcomes[task] = Outcome(metrics, seconds)
+        return outcomes
 
-    def __getitem__(self, task: Task) -> Outcome:
-        return Outcome(**json.loads(self._path(task).read_bytes()))
-
-    def __setitem__(self, task: Task, outcome: Outcome) -> None:
-        write_atomically(self._path(task), json.dumps(outcome._asdict()))
+    def keep(self, task: Task, outcome: Outcome) -> None:
+        """Store a finished task."""
+        with self._lock:  # Another run may have just cleared the folder away.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            _write(self._path(task), json.dumps(outcome._asdict()).encode())
 
     def discard(self, tasks: Iterable[Task]) -> None:
         """Forget these tasks, and all that other code left for this experiment."""
-        for task in tasks:
-            self._path(task).unlink(missing_ok=True)
-        for folder in self.folder.parent.glob("*/"):
-            if folder != self.folder:
-                shutil.rmtree(folder)
-        with suppress(OSError):  # A folder stays while it holds other tasks.
-            for folder in (self.folder, *self.folder.parents[:2]):
-                folder.rmdir()
+        with self._lock:
+            for task in tasks:
+                self._path(task).unlink(missing_ok=True)
+            for folder in self._folder.parent.glob("*/"):
+                if folder != self._folder:
+                    shutil.rmtree(folder)
+            with suppress(OSError):  # A folder stays while it holds other tasks.
+                self._folder.rmdir()
+                self._folder.parent.rmdir()
 
     def _path(self, task: Task) -> Path:
         # A method's name, such as "GPRN* (VB)", need not be a legal file name.
-        return (
-            self.folder / f"{hashlib.sha256(str(task).encode()).hexdigest()[:16]}.json"
-        )
+        digest = hashlib.sha256(str(task).encode()).hexdigest()
+        return self._folder / f"{digest[:16]}.json"
+
+
+def lock(name: str, results_dir: Path) -> FileLock:
+    """Return the lock on an experiment's files in this folder."""
+    # The file is left there: deleting it would let two runs hold the lock at once.
+    (results_dir / _CACHE).mkdir(parents=True, exist_ok=True)
+    return FileLock(results_dir / _CACHE / f"{name}.lock")
+
+
+def _write(path: Path, contents: bytes) -> None:
+    with open_atomically(path) as file:
+        file.write(contents)

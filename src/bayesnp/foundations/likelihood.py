@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesnp.inference.validation import read_numbers
+from bayesnp.base.numbers import as_array, read_numbers
 from bayesnp.numerics.arrays import Array
 
 LogLikelihood = Callable[[Any, Any], ArrayLike]
@@ -20,7 +20,7 @@ class Experiment:
     def __init__(
         self, log_likelihood: LogLikelihood, outcomes: ArrayLike, *, density: bool
     ) -> None:
-        self.log_likelihood, self.outcomes = log_likelihood, np.asarray(outcomes)
+        self.log_likelihood, self.outcomes = log_likelihood, as_array(outcomes)
         if not (self.outcomes.ndim and len(self.outcomes)):
             raise ValueError("outcomes must list the values that x can take.")
         self.widths = np.ones(len(self.outcomes))
@@ -59,7 +59,7 @@ class Experiment:
 
 def read_parameters(theta: ArrayLike) -> Array:
     """Return values of θ, in shape (m,) for one parameter or (m, d) for several."""
-    values = read_numbers(np.atleast_1d(theta), "theta")
+    values = np.atleast_1d(read_numbers(theta, "theta"))
     if values.ndim > 2 or not values.size:
         raise ValueError(f"theta must have shape (m,) or (m, d), not {values.shape}.")
     return values

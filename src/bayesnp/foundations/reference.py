@@ -1,15 +1,14 @@
 """The prior from which an experiment is expected to teach the most."""
 
-import warnings
-from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_scalar
 
+from bayesnp.base.options import read_count, read_real
+from bayesnp.base.warning import warn
 from bayesnp.foundations.likelihood import Experiment, LogLikelihood, read_parameters
 from bayesnp.numerics.arrays import Array
 
@@ -69,9 +68,8 @@ def reference_prior(
     >>> reference_prior(bernoulli.logpmf, [0, 0.5, 1], [0, 1]).weights.round(2)
     array([0.5, 0. , 0.5])
     """
-    if not check_scalar(tol, "tol", Real) > 0:
-        raise ValueError(f"tol must be above 0, not {tol}.")
-    check_scalar(max_iter, "max_iter", Integral, min_val=1)
+    read_real(tol, "tol", 0, ends="()")
+    read_count(max_iter, "max_iter")
     experiment = Experiment(log_likelihood, outcomes, density=density)
     values = read_parameters(theta)
     if len(values) * len(experiment.outcomes) > MAX_ENTRIES:
@@ -82,11 +80,10 @@ def reference_prior(
     channel = np.array([experiment.probabilities(np.array(each)) for each in values])
     prior = blahut_arimoto(channel / channel.sum(axis=1, keepdims=True), tol, max_iter)
     if (gap := prior.upper_bound - prior.information) > tol:
-        warnings.warn(
+        warn(
             f"After {max_iter} steps the information may still be {gap:.2g} nats short "
             "of its maximum. Raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=2,
         )
     return prior
 

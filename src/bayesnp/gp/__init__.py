@@ -1,12 +1,12 @@
 """Gaussian process regression and classification, exact and sparse."""
 
-from bayesnp.gp.bayes_point import BayesPointMachine
-from bayesnp.gp.classifiers import (
+from bayesnp.gp.classification.bayes_point import BayesPointMachine
+from bayesnp.gp.classification.model import (
     GPClassifier,
     InformativeVectorMachine,
     SparseGPClassifier,
 )
-from bayesnp.gp.regressors import GPRegressor, SparseGPRegressor
+from bayesnp.gp.regression.model import GPRegressor, SparseGPRegressor
 
 __all__ = [
     "BayesPointMachine",

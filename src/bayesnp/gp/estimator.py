@@ -1,39 +1,31 @@
 """What the regressors and the classifiers share: options, starts and size limits."""
 
 from contextlib import AbstractContextManager, nullcontext
-from numbers import Integral
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.inference.options import check_flag, check_kernel
-from bayesnp.inference.validation import read_inputs, spread
-from bayesnp.inference.workers import one_thread
+from bayesnp.base.fitting import SearchOptions
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.scaling import standard_deviation
+from bayesnp.base.workers import one_thread
 from bayesnp.kernels import RBF, Kernel
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array, Rng
 
 # A fit holds up to ten matrices of this many entries, at 0.8 GB each.
 MAX_ROWS = 10_000
 MAX_ENTRIES = MAX_ROWS**2
 
 
-class GaussianProcess(BaseEstimator):
+class GaussianProcess(SearchOptions, BaseEstimator):
     """The base of the estimators in this package."""
 
     kernel: Kernel | None
     optimize: bool
-    n_restarts: int
-    random_state: Seed
 
     _is_dense = False
 
-    def _check_options(self) -> None:
-        check_kernel(self.kernel)
-        check_flag(self.optimize, "optimize")
-        check_scalar(self.n_restarts, "n_restarts", Integral, min_val=0)
-
-    def _starts(self, kernel: Kernel, rng: np.random.Generator) -> list[Kernel]:
+    def _starts(self, kernel: Kernel, rng: Rng) -> list[Kernel]:
         """Return the kernel, then copies with N(0, 1) added to its log parameters."""
         shape = (self.n_restarts if self.optimize else 0, len(kernel.theta))
         others = map(kernel.with_theta, kernel.theta + rng.standard_normal(shape))
@@ -53,7 +45,7 @@ class GaussianProcess(BaseEstimator):
 
 def default_rbf(X: Array, variance: float, stretch: float = 1.0) -> RBF:
     """Return an ARD kernel under which typical rows have a correlation near 1/e."""
-    return RBF(stretch * np.sqrt(X.shape[1]) * spread(X), variance)
+    return RBF(stretch * np.sqrt(X.shape[1]) * standard_deviation(X), variance)
 
 
 def check_dense_size(n_rows: int, advice: str) -> None:
@@ -67,7 +59,7 @@ def check_dense_size(n_rows: int, advice: str) -> None:
 
 def basis_size(requested: int, name: str, n_rows: int) -> int:
     """Return how many basis rows to use, or refuse a matrix that is too large."""
-    size = min(check_scalar(requested, name, Integral, min_val=1), n_rows)
+    size = min(int(requested), n_rows)
     if size * n_rows > MAX_ENTRIES:
         raise ValueError(
             f"{n_rows:,} rows times {name}={size:,} is past the limit of "

@@ -1,4 +1,4 @@
-"""Gaussian stand-ins for likelihood terms, and those of the probit likelihood.
+"""Gaussian stand-ins for likelihood terms.
 
 Every method in this package replaces row i's likelihood by a site,
 exp(−τᵢ (fᵢ − μᵢ)² / 2): an observation μᵢ of fᵢ with precision τᵢ. Regression is
@@ -8,8 +8,8 @@ exact in this form. EP, Laplace and the IVM differ in how they choose the sites.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr
 
+from bayesnp.likelihoods.base import Likelihood
 from bayesnp.numerics.arrays import Array
 
 # A row that is classified beyond doubt keeps this precision, so 1/τ stays finite.
@@ -30,27 +30,18 @@ class Sites(NamedTuple):
         return Sites(precision, location)
 
 
-def log_probit(signs: Array, mean: Array, variance: Array | float) -> Array:
-    """Return log ∫ Φ(y f) N(f; mean, variance) df = log Φ(y mean / √(1 + variance))."""
-    return log_ndtr(signs * mean / np.sqrt(1 + variance))
+def matched_sites(
+    slope: Array, curvature: Array, mean: Array, variance: Array | float
+) -> Sites:
+    """Return the sites under which N(m, v) gets these tilted moments.
 
-
-def probit_slope(z: Array) -> Array:
-    """Return d log Φ(z) / dz = N(z) / Φ(z), accurately in both tails."""
-    return np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-
-
-def probit_sites(signs: Array, mean: Array, variance: Array | float) -> Sites:
-    """Return the sites that give N(f; m, v) the moments of Φ(y f) N(f; m, v).
-
-    With z = y m / √(1 + v), r = N(z) / Φ(z) and c = r (z + r), these are
-    τ = c / (1 + v (1 − c)) and μ = m + y √(1 + v) / (z + r). At v = 0 they are the
-    second-order expansion of log Φ(y f) about m, which is Laplace's site.
+    They are τ = c / (1 − vc) and μ = m + a / c. At v = 0 they are the second-order
+    expansion of the log likelihood about m, which is Laplace's site.
     """
-    scale = np.sqrt(1 + variance)
-    z = signs * mean / scale
-    slope = probit_slope(z)
-    curvature = slope * (z + slope)
-    precision = curvature / (1 + variance * (1 - curvature))
-    location = mean + signs * scale / (z + slope)
-    return Sites(np.maximum(precision, _LEAST_PRECISION), location)
+    curvature = np.maximum(curvature, _LEAST_PRECISION)
+    return Sites(curvature / (1 - variance * curvature), mean + slope / curvature)
+
+
+def ep_sites(likelihood: Likelihood, y: Array, mean: Array, variance: Array) -> Sites:
+    """Return the sites that match the moments of p(y | f) N(f; mean, variance)."""
+    return matched_sites(*likelihood.tilted_moments(y, mean, variance), mean, variance)

@@ -1,24 +1,32 @@
 """Parts that know no model: approximations, Monte Carlo and the chain runner."""
 
-from bayesnp.inference.asymptotic import bic, laplace
-from bayesnp.inference.beliefs import Beliefs, belief_propagation
-from bayesnp.inference.checkpoint import load_draws
-from bayesnp.inference.coupling import ExactDraws, coupling_from_the_past
+from bayesnp.inference.approximate.belief_propagation import Beliefs, belief_propagation
+from bayesnp.inference.approximate.ep import (
+    assumed_density_filtering,
+    expectation_propagation,
+)
+from bayesnp.inference.approximate.laplace import bic, laplace
+from bayesnp.inference.approximate.quadrature import quadrature_factor
+from bayesnp.inference.chains.checkpoint import load_draws
+from bayesnp.inference.chains.estimator import SamplingMixin
+from bayesnp.inference.chains.geweke import geweke
+from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.inference.density import GaussianApproximation
-from bayesnp.inference.ep import assumed_density_filtering, expectation_propagation
-from bayesnp.inference.estimator import SamplingMixin
-from bayesnp.inference.markov import Chains, gibbs, hamiltonian_monte_carlo, metropolis
-from bayesnp.inference.proof import geweke
-from bayesnp.inference.proposals import (
+from bayesnp.inference.mcmc.samplers import (
+    Chains,
+    gibbs,
+    hamiltonian_monte_carlo,
+    metropolis,
+)
+from bayesnp.inference.mcmc.slice import elliptical_slice, slice_sample
+from bayesnp.inference.montecarlo.cftp import ExactDraws, coupling_from_the_past
+from bayesnp.inference.montecarlo.importance import (
     AcceptedDraws,
     annealed_importance_sampling,
     importance_sampling,
     rejection_sampling,
 )
-from bayesnp.inference.sampler import Record, Sampler
-from bayesnp.inference.slices import elliptical_slice, slice_sample
-from bayesnp.inference.tilted import quadrature_factor
-from bayesnp.inference.weighted import WeightedDraws
+from bayesnp.inference.montecarlo.weighted import WeightedDraws
 
 __all__ = [
     "AcceptedDraws",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesnp.inference.validation import read_numbers
+from bayesnp.base.numbers import read_numbers
 from bayesnp.numerics.arrays import Array
 
 LogDensity = Callable[[Array], float]

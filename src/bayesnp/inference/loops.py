@@ -2,33 +2,39 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from numbers import Integral
 
 import numpy as np
-from numba import njit
 from numba.extending import is_jitted, register_jitable
-from sklearn.utils.validation import check_scalar
 
+from bayesnp.base.options import read_count
 from bayesnp.inference.density import LogDensity, checked
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.interrupts import call_deferring
+from bayesnp.numerics.jit import njit
 
 _MAX_NUMBERS = 10**8
 
-_compiled = cache(njit(nogil=True))
+_compiled = cache(njit(cache=False))
 
 
 def bind(loop: Callable, *functions: Callable) -> Callable:
     """Give a loop its first arguments, and compile it if numba compiled them all."""
-    is_compiled = all(map(is_jitted, functions))
-    return partial(_compiled(loop) if is_compiled else loop, *functions)
+    if all(map(is_jitted, functions)):
+        return partial(_compiled(loop), *functions)
+    return partial(loop, *map(guarded, functions))
+
+
+def guarded(function: Callable) -> Callable:
+    """Make a reader's function safe to call from Python under Ctrl-C."""
+    return partial(call_deferring, function) if is_jitted(function) else function
 
 
 def read_density(log_density: LogDensity, name: str, point: Array) -> LogDensity:
     """Try a log density at one point, and return it in a form that a loop can call."""
-    guarded = checked(log_density, name)
-    guarded(point)
+    wrapped = checked(log_density, name)
+    wrapped(point)
     if not is_jitted(log_density):
-        return guarded
+        return wrapped
     if np.ndim(log_density(point)):
         raise ValueError(f"A compiled {name} must return a number, not an array.")
     return log_density
@@ -36,7 +42,7 @@ def read_density(log_density: LogDensity, name: str, point: Array) -> LogDensity
 
 def read_n_draws(n_draws: int, size: int, least: int = 1) -> int:
     """Refuse a number of draws, each of this size, that could not be stored."""
-    n_draws = int(check_scalar(n_draws, "n_draws", Integral, min_val=least))
+    n_draws = read_count(n_draws, "n_draws", least)
     if n_draws * size > _MAX_NUMBERS:
         raise ValueError(
             f"{n_draws:,} draws of {size:,} numbers are past the limit of "

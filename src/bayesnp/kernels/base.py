@@ -1,13 +1,14 @@
 """What every kernel offers, and the sum and product of two."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from bayesnp.base.fitting import estimator
+from bayesnp.base.numbers import as_floats
 from bayesnp.numerics.arrays import Array
 
 
@@ -99,7 +100,7 @@ class Kernel(BaseEstimator, ABC):
         return Product(self, other) if isinstance(other, Kernel) else NotImplemented
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class _Pair(Kernel):
     left: Kernel
     right: Kernel
@@ -180,7 +181,7 @@ def _join(left: Gradient, right: Gradient) -> Gradient:
 
 
 def _as_rows(X: ArrayLike) -> Array:
-    rows = np.asarray(X, dtype=np.float64)
+    rows = as_floats(X, "A kernel's input")
     if rows.ndim != 2 or rows.size == 0:
         raise ValueError(
             f"A kernel takes inputs of shape (rows, columns), not {rows.shape}. "

@@ -1,17 +1,18 @@
 """The bookkeeping of a kernel that holds its own positive parameters."""
 
 from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.fitting import estimator
 from bayesnp.kernels.base import Kernel
 from bayesnp.numerics.arrays import Array
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Elementary(Kernel):
     """Maps named parameters to ``theta``, and named derivatives to a gradient."""
 

@@ -1,16 +1,15 @@
 """Kernels with no notion of distance: an offset, a plane and independent noise."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.fitting import estimator
 from bayesnp.kernels.base import Gradient
 from bayesnp.kernels.elementary import Elementary
 from bayesnp.numerics.arrays import Array
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Constant(Elementary):
     """k(x, z) = variance: an unknown offset shared by all inputs.
 
@@ -31,7 +30,7 @@ class Constant(Elementary):
         return Gradient(self._diag_gradient(weights, X), np.zeros_like(X))
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class White(Elementary):
     """k = variance between a row and itself, and zero otherwise.
 
@@ -56,7 +55,7 @@ class White(Elementary):
         return Gradient(self._diag_gradient(own, X), np.zeros_like(X))
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Linear(Elementary):
     """k(x, z) = Σ_d variance_d x_d z_d: a plane through the origin.
 

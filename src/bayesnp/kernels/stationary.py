@@ -6,12 +6,12 @@ through s and u is written once.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.fitting import estimator
 from bayesnp.kernels.base import Gradient
 from bayesnp.kernels.elementary import Elementary
 from bayesnp.numerics.arrays import Array
@@ -21,7 +21,7 @@ from bayesnp.numerics.special import decay
 _Derivatives = tuple[Array, dict[str, float]]
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Stationary(Elementary):
     """A kernel that depends on x − z alone."""
 
@@ -101,7 +101,7 @@ class RBF(Stationary):
         return pull, own
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Matern(Stationary):
     """k = variance · p(a) exp(−a), with a = √(2ν) ‖(x − z) / lengthscale‖.
 
@@ -137,7 +137,7 @@ class Matern(Stationary):
         return pull * (-1.5 if self.nu == 1.5 else -5 / 6 * (1 + a)), own
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class RationalQuadratic(Stationary):
     """k = variance · (1 + r²/2α)^−α, with r = ‖(x − z) / lengthscale‖.
 
@@ -166,7 +166,7 @@ class RationalQuadratic(Stationary):
         return -0.5 * terms / (1 + t), {"variance": terms.sum(), "alpha": by_alpha}
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class Periodic(RBF):
     """k = variance · exp(−2 Σ_d sin²(π (x_d − z_d) / period_d) / lengthscale_d²).
 

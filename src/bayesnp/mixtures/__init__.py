@@ -1,9 +1,9 @@
 """Mixture models, for clustering and for density estimation."""
 
-from bayesnp.mixtures.factors.model import FactorAnalyzers
-from bayesnp.mixtures.finite import MAPGaussianMixture, VariationalGaussianMixture
-from bayesnp.mixtures.infinite.hierarchical import BayesianHierarchicalClustering
-from bayesnp.mixtures.infinite.process import DirichletProcessMixture
+from bayesnp.mixtures.bhc.model import BayesianHierarchicalClustering
+from bayesnp.mixtures.dp.model import DirichletProcessMixture
+from bayesnp.mixtures.finite.model import MAPGaussianMixture, VariationalGaussianMixture
+from bayesnp.mixtures.mfa.model import FactorAnalyzers
 
 __all__ = [
     "BayesianHierarchicalClustering",

@@ -1,9 +1,9 @@
 """Regression on several outputs that inform one another."""
 
-from bayesnp.multioutput.convolved_models import ConvolvedGP, SparseConvolvedGP
-from bayesnp.multioutput.coregional_models import CoKriging, CoregionalGP
+from bayesnp.multioutput.convolved.model import ConvolvedGP, SparseConvolvedGP
+from bayesnp.multioutput.gprn.model import GPRegressionNetwork
 from bayesnp.multioutput.independent import IndependentGPs
-from bayesnp.multioutput.network.model import GPRegressionNetwork
+from bayesnp.multioutput.lmc.model import CoKriging, CoregionalGP
 
 __all__ = [
     "CoKriging",

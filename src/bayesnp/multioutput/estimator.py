@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from bayesnp.inference.options import check_flag
-from bayesnp.inference.outputs import output_names, read_outputs
-from bayesnp.inference.validation import read_inputs, spread
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.outputs import output_names, read_outputs
+from bayesnp.base.scaling import Units, column_scales
+from bayesnp.kernels.options import read_training_inputs
 from bayesnp.numerics.arrays import Array
 
 
@@ -44,7 +45,7 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         vector at ``fit``, so are these.
         """
         mean, variance = self._moments(self._read_inputs(X))
-        mean, std = self._centre + self._scale * mean, self._scale * np.sqrt(variance)
+        mean, std = self._units.restore(mean), self._units.scale * np.sqrt(variance)
         if self._is_vector:
             mean, std = mean[:, 0], std[:, 0]
         return (mean, std) if return_std else mean
@@ -52,7 +53,7 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
     def predict_covariance(self, X: ArrayLike) -> Array:
         """Return the covariance of a new observation at each row, of (n, D, D)."""
         covariance = self._covariance(self._read_inputs(X))
-        return covariance * np.outer(self._scale, self._scale)
+        return covariance * np.outer(self._units.scale, self._units.scale)
 
     def log_predictive(self, X: ArrayLike, Y: ArrayLike) -> Array:
         """Return each row's joint log density in Y's units, of shape (n,).
@@ -60,7 +61,7 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         Missing entries are integrated out. No row is told of the others.
         """
         X, Y = self._read_rows(X, Y)
-        return self._log_density(X, Y) - ~np.isnan(Y) @ np.log(self._scale)
+        return self._log_density(X, Y) - ~np.isnan(Y) @ np.log(self._units.scale)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return R² on each output's observed rows, averaged over the outputs."""
@@ -68,13 +69,8 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         Y = read_outputs(self, y, len(mean), reset=False)
         if np.isnan(Y).all():
             raise ValueError("y is all NaN, so there is nothing to score.")
-        scores = [
-            r2_score(observed[seen], predicted[seen])
-            for observed, predicted, seen in zip(
-                Y.T, mean.T, ~np.isnan(Y.T), strict=True
-            )
-            if seen.any()
-        ]
+        columns = zip(Y.T, mean.T, ~np.isnan(Y.T), strict=True)
+        scores = [r2_score(y[rows], f[rows]) for y, f, rows in columns if rows.any()]
         return float(np.mean(scores))
 
     def __sklearn_tags__(self) -> Tags:
@@ -89,7 +85,7 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         """Return new rows, with Y standardised as it was at ``fit``."""
         X = self._read_inputs(X)
         Y = read_outputs(self, Y, len(X), reset=False)
-        return X, (Y - self._centre) / self._scale
+        return X, self._units.standardise(Y)
 
     def _read_training(self, X: Any, Y: Any) -> tuple[Array, Array]:
         """Return the rows on which something is observed, with Y standardised."""
@@ -99,17 +95,16 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
 
     def _read_every_row(self, X: Any, Y: Any) -> tuple[Array, Array]:
         """Learn the outputs' units, and return X with the standardised Y."""
-        check_flag(self.standardize, "standardize")
-        X = read_inputs(self, X, reset=True)
+        X = read_training_inputs(self, X)
         outputs = read_outputs(self, Y, len(X), reset=True)
-        seen = ~np.isnan(outputs)
-        if unseen := output_names(self, ~seen.any(axis=0)):
+        observed = ~np.isnan(outputs)
+        if unseen := output_names(self, ~observed.any(axis=0)):
             raise ValueError(f"Y's columns {unseen} are all NaN. Leave them out.")
         self._is_vector = np.asarray(Y).ndim == 1
-        self._centre, self._scale = np.zeros(seen.shape[1]), np.ones(seen.shape[1])
+        self._units = Units(np.zeros(outputs.shape[1]), np.ones(outputs.shape[1]))
         if self.standardize:
             # Clipping makes a constant output exactly zero, whatever the rounding.
             ends = np.nanmin(outputs, axis=0), np.nanmax(outputs, axis=0)
-            self._centre = np.nanmean(outputs, axis=0).clip(*ends)
-            self._scale = np.array([spread(y[~np.isnan(y)]) for y in outputs.T])
-        return X, (outputs - self._centre) / self._scale
+            scales = [column_scales(y[~np.isnan(y)], "Y") for y in outputs.T]
+            self._units = Units(np.nanmean(outputs, 0).clip(*ends), np.array(scales))
+        return X, self._units.standardise(outputs)

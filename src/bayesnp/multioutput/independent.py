@@ -6,28 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
+from bayesnp.base.fitting import SearchOptions, all_or_nothing, estimator
 from bayesnp.gp import GPRegressor
-from bayesnp.inference.fitting import all_or_nothing
 from bayesnp.kernels import Kernel
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.regression import MAX_OBSERVATIONS, read_noise
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array
 
 
-class IndependentGPs(MultiOutputModel):
+@estimator
+class IndependentGPs(SearchOptions, MultiOutputModel):
     """A :class:`~bayesnp.gp.GPRegressor` for each output, on the rows that observe it.
 
     Each output may have up to 10,000 observed values.
 
     Parameters
     ----------
-    kernel, optimize, n_restarts, random_state
+    kernel, optimize, n_restarts, random_state, progress
         As in :class:`~bayesnp.gp.GPRegressor`. Each output fits its own copy of the
         kernel. A kernel that you pass has a prior mean of zero.
     noise : float or array-like of shape (D,), optional
         The noise's standard deviation, in Y's units. None learns one for each output.
-    progress : bool, default False
-        Whether to show a count of the steps, as the fit goes.
 
     Attributes
     ----------
@@ -42,22 +41,9 @@ class IndependentGPs(MultiOutputModel):
     # Each regressor sees to its own output's units.
     standardize = False
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        noise: ArrayLike | None = None,
-        optimize: bool = True,
-        *,
-        n_restarts: int = 0,
-        random_state: Seed = 0,
-        progress: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.noise = noise
-        self.optimize = optimize
-        self.n_restarts = n_restarts
-        self.random_state = random_state
-        self.progress = progress
+    kernel: Kernel | None = None
+    noise: ArrayLike | None = None
+    optimize: bool = True
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
@@ -66,8 +52,8 @@ class IndependentGPs(MultiOutputModel):
         NaN marks an output that was not observed at a row.
         """
         X, Y = self._read_training(X, Y)
-        seen, noise = ~np.isnan(Y), read_noise(self.noise, self._scale)
-        if (size := seen.sum(axis=0).max()) > MAX_OBSERVATIONS:
+        observed, noise = ~np.isnan(Y), read_noise(self.noise, self._units.scale)
+        if (size := observed.sum(axis=0).max()) > MAX_OBSERVATIONS:
             raise ValueError(
                 f"An output has {size:,} observed values, past the limit of "
                 f"{MAX_OBSERVATIONS:,} for an exact model. Use SparseConvolvedGP, or a "
@@ -78,7 +64,7 @@ class IndependentGPs(MultiOutputModel):
             GPRegressor(**options | {"progress": False})  # they share our counter
             .set_params(noise=None if noise is None else noise[output])
             .fit(X[rows], Y[rows, output])
-            for output, rows in enumerate(seen.T)
+            for output, rows in enumerate(observed.T)
         ]
         self.noise_ = np.array([model.noise_ for model in self.estimators_])
         self.log_evidence_ = sum(model.log_evidence_ for model in self.estimators_)

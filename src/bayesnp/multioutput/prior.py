@@ -8,7 +8,7 @@ import numpy as np
 from bayesnp.numerics.arrays import Array, Indices
 
 # How far a logarithm may move from where it starts.
-LOG_REACH = np.log(1e6)
+LOG_BOUND = np.log(1e6)
 
 
 class Entries(NamedTuple):
@@ -43,7 +43,7 @@ class Prior(ABC):
         """Return the prior at another ``point``."""
 
     @abstractmethod
-    def reach(self, learn_kernels: bool) -> Array:
+    def bounds(self, learn_kernels: bool) -> Array:
         """Return how far each entry of ``point`` may move."""
 
     @abstractmethod

@@ -1,34 +1,31 @@
 """Fitting and prediction for one Gaussian process over all the outputs."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.inference.fitting import all_or_nothing
-from bayesnp.inference.options import check_flag
-from bayesnp.inference.validation import read_numbers
-from bayesnp.inference.workers import one_thread
+from bayesnp.base.fitting import SearchOptions, all_or_nothing
+from bayesnp.base.numbers import read_numbers
+from bayesnp.base.warning import warn
+from bayesnp.base.workers import one_thread
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.exact import ExactPosterior
 from bayesnp.multioutput.posterior import Posterior
 from bayesnp.multioutput.prior import Prior
 from bayesnp.multioutput.search import (
     Conditioner,
-    climb,
     height,
+    optimise,
     principal_mixing,
     strides_for,
 )
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.batches import row_batches
 
 # An exact fit holds up to five matrices of this side, at 0.8 GB each.
@@ -40,14 +37,12 @@ _STRETCHES = (1, 1 / 4, 1 / 16, 1 / 64)
 _SIGNAL_SHARE = 0.8
 
 
-class JointRegression(MultiOutputModel):
+class JointRegression(SearchOptions, MultiOutputModel):
     """y_d(x) = f_d(x) + noise_d, with a joint Gaussian process prior on the f_d."""
 
     noise: ArrayLike | None
     optimize: bool
     max_iter: int
-    n_restarts: int
-    random_state: Seed
 
     standardize = True
     _is_dense = True
@@ -55,7 +50,7 @@ class JointRegression(MultiOutputModel):
 
     @abstractmethod
     def _n_latent(self, Y: Array) -> int:
-        """Check the model's own options, and count its latent functions."""
+        """Count the latent functions."""
 
     @abstractmethod
     def _prior(self, X: Array, mixing: Array, stretch: float) -> Prior:
@@ -65,7 +60,7 @@ class JointRegression(MultiOutputModel):
     def _report(self, prior: Any) -> None:
         """Name the fitted prior's parts, in the data's units."""
 
-    def _conditioner(self, X: Array, Y: Array, rng: np.random.Generator) -> Conditioner:
+    def _conditioner(self, X: Array, Y: Array, rng: Rng) -> Conditioner:
         """Return the inference to use, or refuse data that are too large."""
         if (size := np.count_nonzero(~np.isnan(Y))) > MAX_OBSERVATIONS:
             raise ValueError(
@@ -80,29 +75,26 @@ class JointRegression(MultiOutputModel):
 
         NaN marks an output that was not observed at a row.
         """
-        check_flag(self.optimize, "optimize")
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.n_restarts, "n_restarts", Integral, min_val=0)
         X, Y = self._read_training(X, Y)
         counts = np.count_nonzero(~np.isnan(Y), axis=0)
         # On small matrices NumPy's and SciPy's threads get in each other's way.
         is_large = self._is_dense and counts.sum() > _THREADED_OBSERVATIONS
         with nullcontext() if is_large else one_thread():
             self._posterior, self.n_iter_ = self._learn(X, Y)
-        self.noise_ = self._posterior.noise * self._scale
+        self.noise_ = self._posterior.noise * self._units.scale
         # A flat prior on a mean takes up one observation's units.
-        log_units = (counts - self._unknown_means) @ np.log(self._scale)
+        log_units = (counts - self._unknown_means) @ np.log(self._units.scale)
         self.log_evidence_ = float(self._posterior.log_evidence - log_units)
         self._report(self._posterior.prior)
         if self.n_iter_ >= self.max_iter:
             message = f"The evidence had not settled by max_iter={self.max_iter} steps."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         return self
 
     def _learn(self, X: Array, Y: Array) -> tuple[Posterior, int]:
         rng = np.random.default_rng(self.random_state)
         n_latent = self._n_latent(Y)
-        given = read_noise(self.noise, self._scale)
+        given = read_noise(self.noise, self._units.scale)
         condition = self._conditioner(X, Y, rng)
         mixing = np.sqrt(_SIGNAL_SHARE) * principal_mixing(Y, n_latent)
         noise = np.sqrt(1 - np.square(mixing).sum(axis=1)) if given is None else given
@@ -114,11 +106,11 @@ class JointRegression(MultiOutputModel):
             (self._prior(X, mixing, stretch) for stretch in stretches),
             key=lambda prior: condition(prior, noise).log_evidence,
         )
-        is_free = first.reach(self.optimize) > 0
+        is_free = first.bounds(self.optimize) > 0
         shakes = rng.standard_normal((self.n_restarts, len(is_free))) * is_free
         others = map(first.at, first.point + shakes * strides_for(first, noise))
         fits = (
-            climb(
+            optimise(
                 condition,
                 prior,
                 noise,

@@ -1,11 +1,11 @@
-"""Where to start, and how to climb, an evidence over a prior and D noises."""
+"""Where to start, and how to maximise, an evidence over a prior and D noises."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from bayesnp.inference.optimise import maximise
-from bayesnp.inference.validation import spread
+from bayesnp.base.scaling import standard_deviation
+from bayesnp.inference.approximate.optimise import maximise
 from bayesnp.multioutput.posterior import Posterior
 from bayesnp.multioutput.prior import Prior
 from bayesnp.numerics.arrays import Array
@@ -14,12 +14,12 @@ Conditioner = Callable[[Prior, Array], Posterior]
 
 # A search ends when a step promises less than this many nats.
 _GAIN = 1e-3
-_NOISE_REACH = np.log(1e4)
+_NOISE_BOUND = np.log(1e4)
 
 
 def starting_lengthscales(X: Array) -> Array:
     """Return length-scales under which typical rows have a correlation near 1/e."""
-    return np.sqrt(X.shape[1]) * spread(X)
+    return np.sqrt(X.shape[1]) * standard_deviation(X)
 
 
 def principal_mixing(Y: Array, n_latent: int) -> Array:
@@ -40,7 +40,7 @@ def strides_for(prior: Prior, noise: Array) -> Array:
 
 
 def height(posterior: Posterior) -> float:
-    """Return log evidence + Σ log noise, which is what a search climbs.
+    """Return log evidence + Σ log noise, which is what a search maximises.
 
     The evidence alone often peaks where a latent function copies one output, whose
     noise is then zero. The second term, a flat prior on each noise seen from its
@@ -49,7 +49,7 @@ def height(posterior: Posterior) -> float:
     return posterior.log_evidence + np.log(posterior.noise).sum()
 
 
-def climb(
+def optimise(
     condition: Conditioner,
     prior: Prior,
     noise: Array,
@@ -61,7 +61,7 @@ def climb(
     """Maximise the ``height``; return the posterior and the steps taken."""
     D = len(noise)
     start = np.append(prior.point, np.log(noise))
-    reach = np.append(prior.reach(learn_kernels), _NOISE_REACH * learn_noise)
+    bounds = np.append(prior.bounds(learn_kernels), _NOISE_BOUND * learn_noise)
     strides = np.append(strides_for(prior, noise), np.ones(D))
 
     def posterior_at(steps: Array) -> Posterior:
@@ -74,6 +74,6 @@ def climb(
         return height(posterior), strides * np.append(by_prior, by_noise + 1)
 
     steps, n_iter = maximise(
-        objective, np.zeros_like(start), reach / strides, tol=_GAIN, max_iter=max_iter
+        objective, np.zeros_like(start), bounds / strides, tol=_GAIN, max_iter=max_iter
     )
     return posterior_at(steps), n_iter

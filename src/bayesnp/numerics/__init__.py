@@ -2,8 +2,10 @@
 
 from numba.core import event
 
+from bayesnp.numerics.interrupts import StopCompiling
 from bayesnp.numerics.notice import CompileNotice
 
 __all__: list[str] = []
 
 event.register("numba:compile", CompileNotice())
+event.register("numba:run_pass", StopCompiling())

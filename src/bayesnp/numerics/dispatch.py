@@ -1,31 +1,67 @@
-"""Compiled loops that call the methods of a named tuple.
+"""The parts of compiled loops: small functions, and the methods of a named tuple.
 
-numba picks the tuple's own method as it compiles a loop. So the loop is written once,
-and is compiled, and cached, for each kind of tuple that it meets.
+Each of these is plain Python when Python calls it, and is compiled into any loop that
+calls it. numba picks a tuple's own method as it compiles a loop. So the loop is written
+once, and is compiled, and cached, for each kind of tuple that it meets.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any, TypeVar
 
-from numba import njit
-from numba.extending import overload
+import numba
+from numba.core.registry import CPUDispatcher
+from numba.extending import is_jitted, overload, register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Such functions must allocate nothing: counting references would double their time.
-_OPTIONS: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+_ALLOCATING: Any = {"error_model": "numpy", "forceinline": False, "_nrt": True}
+# Counting references to arrays would double the time of a small function.
+LEAN: Any = _ALLOCATING | {"_nrt": False}
+_INLINE: Any = LEAN | {"forceinline": True}
 
 
 def in_loop(function: _Function) -> _Function:
-    """Compile a small function of arrays into the loops that call it."""
-    return cast(_Function, njit(function, cache=True, **_OPTIONS))
+    """Compile a small function, which allocates nothing, into its callers' bodies."""
+    return register_jitable(**_INLINE)(function)
 
 
-def by_method(function: _Function) -> _Function:
-    """In compiled code, call the first argument's method of the same name instead."""
+def lean(function: _Function) -> _Function:
+    """Let compiled code call a longer function that allocates nothing."""
+    return register_jitable(**LEAN)(function)
+
+
+def jitable(function: _Function) -> _Function:
+    """Let compiled code call a function that may allocate."""
+    return register_jitable(**_ALLOCATING)(function)
+
+
+class _Glue(CPUDispatcher):
+    def __call__(self, *args: Any) -> Any:
+        return self.py_func(*args)
+
+
+def glue(function: _Function) -> _Function:
+    """Paste a function of few calls into its callers, before they are compiled.
+
+    numba optimises a callee again at each level above it, so this saves seconds.
+    """
+    pasted: Any = numba.njit(function, inline="always")
+    if is_jitted(pasted):
+        pasted.__class__ = _Glue
+    return pasted
+
+
+def by_method(method: _Function, *, allocates: bool = False) -> _Function:
+    """Return a function that calls its first argument's method of the same name."""
+
+    @wraps(method, assigned=("__name__", "__doc__"))
+    def call(owner: Any, *others: Any) -> Any:
+        return getattr(owner, method.__name__)(*others)
 
     def choose(owner: Any, *others: Any) -> Callable:
-        return getattr(owner.instance_class, function.__name__)
+        return getattr(owner.instance_class, method.__name__)
 
-    overload(function, jit_options=_OPTIONS, strict=False)(choose)
-    return function
+    options = _ALLOCATING if allocates else _INLINE
+    overload(call, jit_options=options, strict=False)(choose)
+    return call  # type: ignore[return-value]

@@ -1,9 +1,9 @@
 """Pairwise distances between rows."""
 
 import numpy as np
-from numba import njit
 
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
 
 
 def squared_distances(X: Array, Z: Array) -> Array:
@@ -18,7 +18,7 @@ def squared_distances(X: Array, Z: Array) -> Array:
     return distances
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _add_squares(distances: Array, X: Array, columns: Array) -> None:
     # The innermost loop runs along contiguous rows, so it is vectorised.
     for i in range(X.shape[0]):

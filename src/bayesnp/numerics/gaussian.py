@@ -9,11 +9,13 @@ _EM_STEPS = 50
 
 def log_density(Y: Array, covariance: Array) -> Array:
     """Return log N(yₜ; 0, Σₜ) of the entries seen, for Σ of shape (n, D, D)."""
-    seen = ~np.isnan(Y)
-    factor = np.linalg.cholesky(_seen_block(covariance, seen))
-    whitened = np.linalg.solve(factor, np.where(seen, Y, 0)[..., None])[..., 0]
+    observed = ~np.isnan(Y)
+    factor = np.linalg.cholesky(_observed_block(covariance, observed))
+    whitened = np.linalg.solve(factor, np.where(observed, Y, 0)[..., None])[..., 0]
     log_scales = np.log(factor.diagonal(axis1=-2, axis2=-1))
-    return -(log_scales + whitened**2 / 2 + seen * np.log(2 * np.pi) / 2).sum(axis=-1)
+    return -(log_scales + whitened**2 / 2 + observed * np.log(2 * np.pi) / 2).sum(
+        axis=-1
+    )
 
 
 def second_moment(Y: Array) -> Array:
@@ -22,16 +24,16 @@ def second_moment(Y: Array) -> Array:
     Series that seldom overlap would look collinear. So EM also counts up to D rows of
     uncorrelated series, in proportion to the share of rows that have a gap.
     """
-    seen = ~np.isnan(Y)
-    if seen.all():
+    observed = ~np.isnan(Y)
+    if observed.all():
         return Y.T @ Y / len(Y)
     scale = np.sqrt(np.nanmean(Y**2, axis=0))
-    filled, moment = np.where(seen, Y / scale, 0), np.eye(len(scale))
-    weight = len(scale) * (1 - seen.all(axis=1).mean())
+    filled, moment = np.where(observed, Y / scale, 0), np.eye(len(scale))
+    weight = len(scale) * (1 - observed.all(axis=1).mean())
     imagined = weight * moment
     for _ in range(_EM_STEPS):
-        cross = seen[:, :, None] * moment
-        gain = np.linalg.solve(_seen_block(moment, seen), cross)
+        cross = observed[:, :, None] * moment
+        gain = np.linalg.solve(_observed_block(moment, observed), cross)
         mean = np.einsum("ni,nij->nj", filled, gain)
         explained = np.tensordot(cross, gain, ([0, 1], [0, 1]))
         total = len(Y) * moment + mean.T @ mean - (explained + explained.T) / 2
@@ -45,7 +47,7 @@ def correlations(covariance: Array) -> Array:
     return covariance / (std[..., :, None] * std[..., None, :])
 
 
-def _seen_block(covariance: Array, seen: np.ndarray) -> Array:
+def _observed_block(covariance: Array, observed: np.ndarray) -> Array:
     """Put the identity's rows and columns in place of those of missing entries."""
-    both = seen[:, :, None] & seen[:, None, :]
-    return np.where(both, covariance, np.eye(seen.shape[1]))
+    both = observed[:, :, None] & observed[:, None, :]
+    return np.where(both, covariance, np.eye(observed.shape[1]))

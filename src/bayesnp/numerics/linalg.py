@@ -4,10 +4,10 @@ Factors are lower triangular and in Fortran order, as LAPACK leaves them.
 """
 
 import numpy as np
-from numba import njit
 from scipy.linalg import blas, lapack
 
 from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.jit import njit
 
 _LAPACK_BLOCK = 100
 
@@ -69,7 +69,7 @@ def lower_gram(lower: Array) -> Array:
     return gram
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _mirror_upper(matrix: Array) -> None:
     # Sixteen rows at a time, so that the reads down columns use whole cache lines.
     for top in range(0, len(matrix), 16):
@@ -88,30 +88,3 @@ def low_rank_root(covariance: Array) -> tuple[Array, Indices]:
     nonzero = covariance + np.diag(np.full(len(covariance), np.finfo(float).tiny))
     factor, pivots, rank, _ = lapack.dpstrf(nonzero.T, lower=True, overwrite_a=True)
     return np.tril(factor[:, :rank])[np.argsort(pivots)], pivots[:rank] - 1
-
-
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def update_inverse_factor(
-    packed: Array, vector: Array, weight: float, work: Array
-) -> float:
-    """Turn W = L⁻¹ for a matrix A into that for A + weight · vvᵀ, in O(D²).
-
-    ``packed`` holds W's lower triangle row by row, and ``work`` is D spare numbers.
-    The weight may be negative. Returns the new determinant over the old.
-
-    With z = Wv and tᵢ = 1 + weight · Σⱼ≤ᵢ zⱼ², row i of W becomes
-    (Wᵢ − weight · zᵢ Σⱼ<ᵢ zⱼWⱼ / tᵢ₋₁) √(tᵢ₋₁ / tᵢ).
-    """
-    ratio, row = 1.0, packed
-    for i in range(len(vector)):
-        z = work[i] = 0.0
-        for j in range(i + 1):
-            z += row[j] * vector[j]
-        pull, grown = weight * z / ratio, ratio + weight * z * z
-        shrink = np.sqrt(ratio / grown)
-        for j in range(i + 1):
-            old = row[j]
-            row[j] = (old - pull * work[j]) * shrink
-            work[j] += z * old
-        ratio, row = grown, row[i + 1 :]
-    return ratio

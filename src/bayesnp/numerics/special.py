@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
 
 # e⁻⁶⁰ ≈ 1e-26 is far below rounding. Stopping there keeps products of correlations
 # from underflowing, which slows BLAS many times over.
@@ -15,7 +15,7 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _LN2 = math.log(2)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, forceinline=True)
+@njit(fastmath={"contract"}, forceinline=True)
 def quick_exp(x: float) -> float:
     """Return exp(x) for x between −700 and 700, in a form that loops can vectorise.
 
@@ -31,7 +31,7 @@ def quick_exp(x: float) -> float:
     return series * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(fastmath={"contract"})
 def decay(distances: Array, rate: float) -> Array:
     """Overwrite a matrix with exp(−rate · distances), for a product of at least 0."""
     for i in range(len(distances)):
@@ -39,3 +39,9 @@ def decay(distances: Array, rate: float) -> Array:
         for j in range(len(row)):
             row[j] = quick_exp(max(-rate * row[j], _LEAST_EXPONENT))
     return distances
+
+
+def log_sum_exp(logs: Array) -> Array:
+    """Return log Σ exp along rows with a finite maximum. SciPy's is slow to call."""
+    top = logs.max(axis=1)
+    return top + np.log(np.exp(logs - top[:, None]).sum(axis=1))

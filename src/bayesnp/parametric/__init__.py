@@ -1,9 +1,9 @@
 """Models with a fixed number of parameters."""
 
+from bayesnp.parametric.bnn.model import BayesianNeuralNetwork
 from bayesnp.parametric.clutter import ClutterProblem
 from bayesnp.parametric.lattices import IsingModel, RandomWalk
-from bayesnp.parametric.network import BayesianNeuralNetwork
-from bayesnp.parametric.ratings.model import ProbabilisticMatrixFactorization
+from bayesnp.parametric.pmf.model import ProbabilisticMatrixFactorization
 from bayesnp.parametric.regression import BayesianLinearRegression
 from bayesnp.parametric.subsets import SubsetAveragedRegression
 

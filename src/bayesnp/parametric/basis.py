@@ -5,17 +5,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from bayesnp.inference.validation import squarable_spread
+from bayesnp.base.scaling import Units
 from bayesnp.numerics.arrays import Array
 
 
 class PolynomialBasis(NamedTuple):
-    """size · (1, (z − centres) / widths), for the powers z of (x − origin) / unit."""
+    """size · (1, (z − centres) / widths), for the powers z of the standardised x."""
 
     degree: int
     size: float
-    origin: Array  # (d,)
-    unit: Array  # (d,)
+    units: Units
     centres: Array  # (d, degree)
     widths: Array  # (d, degree)
 
@@ -23,20 +22,20 @@ class PolynomialBasis(NamedTuple):
     def plain(cls, n_columns: int, degree: int, size: float) -> Self:
         """Return the basis of the inputs' powers as they are."""
         ones, each = np.ones(n_columns), np.ones((n_columns, degree))
-        return cls(degree, size, 0 * ones, ones, 0 * each, each)
+        return cls(degree, size, Units(0 * ones, ones), 0 * each, each)
 
     @classmethod
     def standardised(cls, X: Array, degree: int, size: float) -> Self:
-        """Return the basis in which each power has mean 0 and spread ``size`` on X."""
-        origin, unit = X.mean(axis=0), squarable_spread(X, "X")
-        powers = _powers((X - origin) / unit, degree)
+        """Return the basis whose powers have mean 0 and deviation ``size`` on X."""
+        units = Units.of(X)
+        powers = _powers(units.standardise(X), degree)
         # The square of a balanced column of two values varies only by rounding.
         widths = np.where((std := powers.std(axis=0)) > 1e-6, std, 1.0)
-        return cls(degree, size, origin, unit, powers.mean(axis=0), widths)
+        return cls(degree, size, units, powers.mean(axis=0), widths)
 
     def features(self, X: Array) -> Array:
         """Return Φ, of shape (n, 1 + d · degree)."""
-        powers = _powers((X - self.origin) / self.unit, self.degree)
+        powers = _powers(self.units.standardise(X), self.degree)
         columns = ((powers - self.centres) / self.widths).reshape(len(X), -1)
         return self.size * np.column_stack([np.ones(len(X)), columns])
 
@@ -45,7 +44,7 @@ class PolynomialBasis(NamedTuple):
         slopes = self.size * weights[1:].reshape(self.widths.shape) / self.widths
         raw = np.zeros((len(slopes), self.degree + 1))
         for j, row in enumerate(slopes):
-            z = Polynomial([-self.origin[j], 1]) / self.unit[j]
+            z = Polynomial([-self.units.centre[j], 1]) / self.units.scale[j]
             expanded = Polynomial([-row @ self.centres[j], *row])(z).coef
             raw[j, : len(expanded)] = expanded
         return float(self.size * weights[0] + raw[:, 0].sum()), raw[:, 1:].ravel()

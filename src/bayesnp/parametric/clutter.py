@@ -1,17 +1,17 @@
 """The clutter problem: one unknown, so every approximation can be checked."""
 
-import warnings
 from functools import partial
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logsumexp
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_scalar
 
+from bayesnp.base.numbers import as_floats
+from bayesnp.base.options import read_real
+from bayesnp.base.warning import warn
+from bayesnp.inference.approximate.ep import Factor
 from bayesnp.inference.density import GaussianApproximation, read_point
-from bayesnp.inference.ep import Factor
 from bayesnp.numerics.arrays import Array
 
 _MAX_TERMS = 2 * 10**8
@@ -46,10 +46,10 @@ class ClutterProblem:
     ) -> None:
         self.x = read_point(x, "x")
         self.clutter_probability = _inside(
-            clutter_probability, "clutter_probability", 1
+            clutter_probability, "clutter_probability", most=1
         )
-        self.clutter_variance = _inside(clutter_variance, "clutter_variance", np.inf)
-        self.prior_variance = _inside(prior_variance, "prior_variance", np.inf)
+        self.clutter_variance = _inside(clutter_variance, "clutter_variance")
+        self.prior_variance = _inside(prior_variance, "prior_variance")
 
     def log_prior(self, theta: ArrayLike) -> Array:
         """Return log p(θ), of shape (...)."""
@@ -113,9 +113,7 @@ class ClutterProblem:
             if bound - last < 1e-12:
                 break
         else:
-            warnings.warn(
-                "The bound is still rising.", ConvergenceWarning, stacklevel=2
-            )
+            warn("The bound is still rising.", ConvergenceWarning)
         return _gaussian(mean, variance, bound)
 
     def _explanations(
@@ -141,15 +139,18 @@ class ClutterProblem:
         Two points to the narrowest one's standard deviation make a sum exact to e⁻⁷⁸.
         """
         step = (len(self.x) + 1 / self.prior_variance) ** -0.5 / 2
-        reach = abs(self.x).max() + 10 * np.sqrt(self.prior_variance)
-        if (n_terms := 2 * reach / step * len(self.x)) > _MAX_TERMS:
+        bound = abs(self.x).max() + 10 * np.sqrt(self.prior_variance)
+        if (n_terms := 2 * bound / step * len(self.x)) > _MAX_TERMS:
             raise ValueError(
                 f"The exact posterior needs {n_terms:.0e} terms, past the limit of "
                 f"{_MAX_TERMS:.0e}. Use fewer readings, or ones nearer to zero."
             )
-        grid = np.arange(-reach, reach, step)
+        grid = np.arange(-bound, bound, step)
         blocks = np.array_split(grid[:, None], 1 + n_terms // 10**6)
         return grid, np.concatenate([self.log_joint(block) for block in blocks])
+
+
+_inside = partial(read_real, least=0, ends="()")
 
 
 def _log_normal(residual: Array, variance: float) -> Array:
@@ -165,16 +166,10 @@ def _gaussian(
 
 
 def _read(theta: ArrayLike) -> Array:
-    theta = np.atleast_1d(np.asarray(theta, dtype=np.float64))
+    theta = np.atleast_1d(as_floats(theta, "theta"))
     if theta.shape[-1] != 1:
         raise ValueError(
             f"theta must have shape (..., 1), not {theta.shape}. "
             "For many values, pass theta[:, None]."
         )
     return theta
-
-
-def _inside(value: float, name: str, limit: float) -> float:
-    if not 0 < check_scalar(value, name, Real) < limit:
-        raise ValueError(f"{name} must be between 0 and {limit}, not {value}.")
-    return float(value)

@@ -11,12 +11,12 @@ on, so the mean cost of a subset does not grow with D.
 """
 
 import numpy as np
-from numba import njit
 
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
 
 
-@njit(cache=True, nogil=True)
+@njit
 def score_subsets(A: Array) -> tuple[Array, Array]:
     """Return log |I + XₘᵀXₘ| and yᵀ(I + XₘXₘᵀ)⁻¹y for each m, both of shape (2ᴰ,)."""
     D = len(A) - 1
@@ -33,7 +33,7 @@ def score_subsets(A: Array) -> tuple[Array, Array]:
     return log_dets, residuals
 
 
-@njit(cache=True, nogil=True)
+@njit
 def sum_moments(A: Array, shares: Array, noise_variances: Array) -> Array:
     """Return Σₘ sharesₘ E[uuᵀ | m] for u = (w, −1), of shape (D + 1, D + 1).
 
@@ -59,7 +59,7 @@ def sum_moments(A: Array, shares: Array, noise_variances: Array) -> Array:
     return moments[0]
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _new_stack(A: Array) -> Array:
     stack = np.zeros((len(A), len(A), len(A)))
     for a, b in np.ndindex(A.shape):
@@ -67,7 +67,7 @@ def _new_stack(A: Array) -> Array:
     return stack
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _trailing_zeros(number: int) -> int:
     count = 0
     while not number >> count & 1:
@@ -75,7 +75,7 @@ def _trailing_zeros(number: int) -> int:
     return count
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _eliminate(stack: Array, level: int, j: int) -> None:
     """Write on the next level the upper triangle that eliminating column j leaves."""
     for a in range(j + 1, len(stack)):
@@ -84,7 +84,7 @@ def _eliminate(stack: Array, level: int, j: int) -> None:
             stack[level + 1, a, b] = stack[level, a, b] - ratio * stack[level, j, b]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _substitute(stack: Array, moments: Array, noise: float, level: int, j: int) -> None:
     """Move the next level's moments to this one, and add those of wⱼ.
 

@@ -1,17 +1,15 @@
 """Two monotone Markov chains that can be sampled exactly: a walk and a magnet."""
 
-from numbers import Integral, Real
-
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.inference.coupling import ExactDraws, coupling_from_the_past
+from bayesnp.base.numbers import as_array, read_numbers
+from bayesnp.base.options import read_count, read_real
 from bayesnp.inference.loops import read_n_draws
-from bayesnp.inference.validation import read_numbers
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.inference.montecarlo.cftp import ExactDraws, coupling_from_the_past
+from bayesnp.numerics.arrays import Array, Rng, Seed
+from bayesnp.numerics.jit import njit
 
 Spins = NDArray[np.int8]
 
@@ -30,9 +28,8 @@ class RandomWalk:
     """
 
     def __init__(self, n_states: int = 21, up: float = 0.5) -> None:
-        self.n_states = int(check_scalar(n_states, "n_states", Integral, min_val=1))
-        if not 0 < check_scalar(up, "up", Real) < 1:
-            raise ValueError(f"up must be between 0 and 1, not {up}.")
+        self.n_states = read_count(n_states, "n_states")
+        read_real(up, "up", 0, 1, "()")
         self.up = float(up)
 
     def probabilities(self) -> Array:
@@ -69,9 +66,7 @@ class IsingModel:
     ) -> None:
         if np.shape(shape) != (2,):
             raise ValueError(f"shape must be (rows, columns), not {shape}.")
-        self.shape = tuple(
-            int(check_scalar(n, "shape", Integral, min_val=1)) for n in shape
-        )
+        self.shape = tuple(read_count(n, "shape") for n in shape)
         if self._size > _MAX_SPINS:
             raise ValueError(
                 f"shape {shape} is past the limit of {_MAX_SPINS:,} spins."
@@ -135,33 +130,33 @@ class IsingModel:
         return expit(2 * (self.coupling * np.arange(-4, 5) + self.field)), self.shape[1]
 
     def _read(self, spins: ArrayLike) -> Spins:
-        spins = np.asarray(spins)
+        spins = as_array(spins)
         if spins.shape[-2:] != self.shape or not ((spins == 1) | (spins == -1)).all():
             raise ValueError(f"Spins must be -1 or +1, on a grid of {self.shape}.")
         return spins.astype(np.int8)
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _walk(state: Array, uniforms: Array, up: float, top: float) -> None:
     state[0] = min(state[0] + 1, top) if uniforms[0] < up else max(state[0] - 1, 0.0)
 
 
-@njit(cache=True, nogil=True)
-def _sweep(spins: Array, uniforms: Array, chance_up: Array, width: int) -> None:
+@njit
+def _sweep(spins: Array, uniforms: Array, probability_up: Array, width: int) -> None:
     for first in range(0, len(spins), width):
         for i in range(first, first + width):
             total = spins[i - 1] if i > first else 0.0
             total += spins[i + 1] if i + 1 < first + width else 0.0
             total += spins[i - width] if first else 0.0
             total += spins[i + width] if i + width < len(spins) else 0.0
-            spins[i] = 1.0 if uniforms[i] < chance_up[int(total) + 4] else -1.0
+            spins[i] = 1.0 if uniforms[i] < probability_up[int(total) + 4] else -1.0
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _gibbs(
-    rng: np.random.Generator, spins: Array, draws: Spins, chance_up: Array, width: int
+    rng: Rng, spins: Array, draws: Spins, probability_up: Array, width: int
 ) -> None:
     for draw in draws:
-        _sweep(spins, rng.random(len(spins)), chance_up, width)
+        _sweep(spins, rng.random(len(spins)), probability_up, width)
         for i in range(len(spins)):
             draw[i] = spins[i]

@@ -1,24 +1,22 @@
 """Linear and polynomial regression, with the weights and the noise integrated out."""
 
-import warnings
 from collections.abc import Iterator
-from numbers import Integral, Real
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 from scipy.stats import norm
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.inference.fitting import all_or_nothing
-from bayesnp.inference.validation import (
-    read_inputs,
-    read_real_targets,
-    squarable_spread,
-)
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.options import Positive, whole
+from bayesnp.base.scaling import column_scales
+from bayesnp.base.targets import LatentRegressor, read_real_targets
+from bayesnp.base.warning import warn
 from bayesnp.numerics.arrays import Array
 from bayesnp.parametric.basis import PolynomialBasis
 from bayesnp.parametric.linear import decompose, fix_noise, integrate_noise
@@ -28,7 +26,8 @@ MAX_ENTRIES = 2 * 10**7
 _BATCH_ROWS = 2048
 
 
-class BayesianLinearRegression(RegressorMixin, BaseEstimator):
+@estimator
+class BayesianLinearRegression(LatentRegressor, BaseEstimator):
     """y = a₀ + a₁x + … + aₘxᵐ + Gaussian noise, with its exact evidence.
 
     The coefficients are integrated out in closed form, and the noise by quadrature.
@@ -72,27 +71,19 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
     2
     """
 
-    def __init__(
-        self,
-        degree: int = 1,
-        *,
-        weight_scale: float | None = None,
-        noise: float | None = None,
-        typical_noise: float | None = None,
-    ) -> None:
-        self.degree = degree
-        self.weight_scale = weight_scale
-        self.noise = noise
-        self.typical_noise = typical_noise
+    degree: Annotated[int, whole(0, 50)] = 1
+    _: KW_ONLY
+    weight_scale: Positive | None = None
+    noise: Positive | None = None
+    typical_noise: Positive | None = None
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and targets y, of shape (n,)."""
-        self._check_options()
         X = read_inputs(self, X, reset=True)
         y = read_real_targets(self, y, len(X))
         self._check_size(*X.shape)
-        scale = float(squarable_spread(y, "y"))
+        scale = float(column_scales(y, "y"))
         if self.weight_scale is None:
             self._basis = PolynomialBasis.standardised(X, self.degree, scale)
             self._prior_mean = float(y.mean())
@@ -112,23 +103,13 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
         self.noise_ = float(np.sqrt(posterior.shares @ posterior.noises**2))
         self.log_evidence_ = float(posterior.log_evidence)
         if spectrum.singular[0] > 1e14 * self.noise_:
-            warnings.warn(
+            warn(
                 "The prior is so much wider than the noise that rounding may spoil the "
-                "fit. Centre and rescale X, or leave weight_scale and noise as None.",
-                stacklevel=3,
+                "fit. Centre and rescale X, or leave weight_scale and noise as None."
             )
         return self
 
-    def predict(
-        self, X: ArrayLike, return_std: bool = False
-    ) -> Array | tuple[Array, Array]:
-        """Return the mean of a new observation at each row, of shape (n,).
-
-        With ``return_std``, also return its standard deviation, noise included.
-        """
-        if return_std:
-            mean, std = self.predict_latent(X)
-            return mean, np.hypot(std, self.noise_)
+    def _mean(self, X: ArrayLike) -> Array:
         X = read_inputs(self, X, reset=False)
         weights, batches = self._posterior.mean(), gen_batches(len(X), _BATCH_ROWS)
         means = [self._basis.features(X[rows]) @ weights for rows in batches]
@@ -160,13 +141,6 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
     def _components(self, X: Array) -> Iterator[tuple[slice, Array, Array]]:
         for rows in gen_batches(len(X), _BATCH_ROWS):
             yield rows, *self._posterior.components(self._basis.features(X[rows]))
-
-    def _check_options(self) -> None:
-        check_scalar(self.degree, "degree", Integral, min_val=0, max_val=50)
-        for name in ("weight_scale", "noise", "typical_noise"):
-            value = getattr(self, name)
-            if value is not None and not 0 < check_scalar(value, name, Real) < np.inf:
-                raise ValueError(f"{name} must be None or positive, not {value}.")
 
     def _check_size(self, n_rows: int, n_columns: int) -> None:
         if n_rows * (size := 1 + n_columns * self.degree) > MAX_ENTRIES:

@@ -1,20 +1,18 @@
 """Linear regression, averaged exactly over which of the inputs matter."""
 
-from numbers import Real
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, logsumexp, xlogy
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_scalar
+from sklearn.base import BaseEstimator
 
-from bayesnp.inference.fitting import all_or_nothing
-from bayesnp.inference.validation import (
-    read_inputs,
-    read_real_targets,
-    squarable_spread,
-)
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.options import between
+from bayesnp.base.scaling import Units
+from bayesnp.base.targets import LatentRegressor, read_real_targets
 from bayesnp.numerics.arrays import Array
 from bayesnp.parametric.enumeration import score_subsets, sum_moments
 
@@ -44,7 +42,8 @@ def subset_evidences(scatter: Array, n: int, ratio: float) -> tuple[Array, Array
     return constant - (log_dets + (n + 2) * np.log(squares)) / 2, squares / n
 
 
-class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
+@estimator
+class SubsetAveragedRegression(LatentRegressor, BaseEstimator):
     """Linear regression, averaged over all 2ᴰ subsets of up to 20 columns.
 
     The priors are free of units, since X and y are standardised. The intercept is then
@@ -85,11 +84,9 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
     [False, True, False, False]
     """
 
-    def __init__(
-        self, inclusion: float = 0.5, *, signal_to_noise: float | None = None
-    ) -> None:
-        self.inclusion = inclusion
-        self.signal_to_noise = signal_to_noise
+    inclusion: Annotated[float, between(0, 1)] = 0.5
+    _: KW_ONLY
+    signal_to_noise: Annotated[float, between(0, 1000, "(]")] | None = None
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -97,10 +94,10 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
         X = read_inputs(self, X, reset=True)
         table = np.column_stack([X, read_real_targets(self, y, len(X))])
         n, D = X.shape
-        self._check_options(D)
-        scales = squarable_spread(X, "X"), squarable_spread(table[:, -1], "y")
-        self._centre, self._scale = table.mean(axis=0), np.append(*scales)
-        table = (table - self._centre) / self._scale
+        self._check_size(D)
+        each = Units.of(X), Units.of(table[:, -1], "y")
+        self._units = Units(*map(np.append, *each))
+        table = self._units.standardise(table)
         self._scatter, self._n_rows = table.T @ table, n
         ratio = self.signal_to_noise
         self._ratios = _RATIOS if ratio is None else np.array([ratio], dtype=float)
@@ -108,7 +105,7 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
 
         log_joint, noise_variances = self._log_joint(self._scatter, n)
         self._log_total = logsumexp(log_joint)
-        self.log_evidence_ = float(self._log_total - n * np.log(self._scale[-1]))
+        self.log_evidence_ = float(self._log_total - n * np.log(self._units.scale[-1]))
         shares = np.exp(log_joint - self._log_total)
         self._keep_weights(shares, noise_variances)
         posterior = shares.sum(axis=0)
@@ -119,22 +116,12 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
         self.best_probability_ = float(posterior.max())
         return self
 
-    def predict(
-        self, X: ArrayLike, return_std: bool = False
-    ) -> Array | tuple[Array, Array]:
-        """Return the mean of a new observation at each row, of shape (n,).
-
-        With ``return_std``, also return its standard deviation, noise included.
-        """
-        mean, std = self.predict_latent(X)
-        return (mean, np.hypot(std, self.noise_)) if return_std else mean
-
     def predict_latent(self, X: ArrayLike) -> tuple[Array, Array]:
         """Return the mean and standard deviation of the plane, each of shape (n,)."""
-        X = read_inputs(self, X, reset=False) - self._centre[:-1]
+        X = read_inputs(self, X, reset=False) - self._units.centre[:-1]
         variance = np.maximum(((X @ self._covariance) * X).sum(axis=1), 0)
         variance += self.noise_**2 / (self._n_rows + 1)
-        return self._centre[-1] + X @ self.coef_, np.sqrt(variance)
+        return self._units.centre[-1] + X @ self.coef_, np.sqrt(variance)
 
     def log_predictive(self, X: ArrayLike, y: ArrayLike) -> Array:
         """Return each row's log predictive density in y's units, of shape (n,).
@@ -145,10 +132,10 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
         X = read_inputs(self, X, reset=False)
         table = np.column_stack([X, read_real_targets(self, y, len(X))])
         n, logs = self._n_rows + 1, []
-        for row in (table - self._centre) / self._scale:
+        for row in self._units.standardise(table):
             scatter = self._scatter + n / (n + 1) * np.outer(row, row)
             logs.append(np.logaddexp.reduce(self._log_joint(scatter, n)[0], axis=None))
-        return np.array(logs) - self._log_total - np.log(self._scale[-1])
+        return np.array(logs) - self._log_total - np.log(self._units.scale[-1])
 
     def _log_joint(self, scatter: Array, n: int) -> tuple[Array, Array]:
         """Return log p(y, m, r) and E[σ² | y, m, r], of shape (ratios, subsets)."""
@@ -166,20 +153,17 @@ class SubsetAveragedRegression(RegressorMixin, BaseEstimator):
             moments = sum_moments(ridge_matrix(self._scatter, r), *by_subset)
             first -= r * moments[-1, :-1]
             second += r**2 * moments[:-1, :-1]
-        units = self._scale[-1] / self._scale[:-1]
+        units = self._units.scale[-1] / self._units.scale[:-1]
         self.coef_ = first * units
         self._covariance = (second - np.outer(first, first)) * np.outer(units, units)
-        self.intercept_ = float(self._centre[-1] - self._centre[:-1] @ self.coef_)
-        self.noise_ = float(self._scale[-1] * np.vdot(shares, noise_variances) ** 0.5)
+        self.intercept_ = float(
+            self._units.centre[-1] - self._units.centre[:-1] @ self.coef_
+        )
+        self.noise_ = float(
+            self._units.scale[-1] * np.vdot(shares, noise_variances) ** 0.5
+        )
 
-    def _check_options(self, n_columns: int) -> None:
-        if not 0 <= check_scalar(self.inclusion, "inclusion", Real) <= 1:
-            raise ValueError(f"inclusion must be from 0 to 1, not {self.inclusion}.")
-        r = self.signal_to_noise
-        if r is not None and not 0 < check_scalar(r, "signal_to_noise", Real) <= 1000:
-            raise ValueError(
-                f"signal_to_noise must be None, or above 0 and at most 1000, not {r}."
-            )
+    def _check_size(self, n_columns: int) -> None:
         if n_columns > MAX_COLUMNS:
             raise ValueError(
                 f"X has {n_columns:,} columns, past the limit of {MAX_COLUMNS} for a "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from bayesnp.inference.validation import plain_values
+from bayesnp.base.inputs import plain_values
 
 
 def fitted_result(model: Any, *names: str) -> Any:

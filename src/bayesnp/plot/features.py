@@ -1,14 +1,14 @@
 """A latent feature model's components, and which rows have them."""
 
-from numbers import Integral
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.validation import check_scalar
 
+from bayesnp.base.columns import column_names
+from bayesnp.base.options import read_count
 from bayesnp.plot.columns import fitted_result
 from bayesnp.plot.style import COLOURS, as_text
 
@@ -38,7 +38,7 @@ def features(
     weights = fitted_result(model, "components_", "loadings_")
     K, D = (weights := weights.reshape(-1, weights.shape[-1])).shape
     if shape is not None:
-        height, width = (check_scalar(n, "shape", Integral, min_val=1) for n in shape)
+        height, width = (read_count(n, "shape") for n in shape)
         if height * width != D:
             raise ValueError(f"An image of shape {shape} cannot hold X's {D} columns.")
     ax = ax or plt.subplots(figsize=(7.0, 2.2))[1]
@@ -51,9 +51,8 @@ def features(
         ax.set(xlabel="column", ylabel="feature")
         for axis in ax.xaxis, ax.yaxis:
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        if hasattr(model, "feature_names_in_") and D <= _MOST_NAMES:
-            names = map(as_text, model.feature_names_in_)
-            ax.set_xticks(range(D), names, rotation=90)
+        if (names := column_names(model)) != [*range(D)] and D <= _MOST_NAMES:
+            ax.set_xticks(range(D), map(as_text, names), rotation=90)
     else:
         spaced = np.full((K, height, width + 1), np.nan)
         spaced[:, :, :width] = weights.reshape(K, height, width)
@@ -115,7 +114,7 @@ def overlap(model: Any, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(ax.imshow(alike, colours), ax=ax, label="share in common")
     ax.set(xlabel="option", ylabel="option")
     if n <= _MOST_NAMES:
-        names = [*map(as_text, getattr(model, "feature_names_in_", range(n)))]
+        names = [*map(as_text, column_names(model))]
         ax.set_xticks(range(n), names, rotation=90)
         ax.set_yticks(range(n), names)
     return ax

@@ -35,7 +35,8 @@ def mixture(
     """Draw the components in use, at two standard deviations, over two columns.
 
     Each row has the colour of its most probable component. The heavier a component,
-    the heavier its line. A model of one column gets its density instead.
+    the heavier its line. A model of one column gets its density instead. Outliers
+    are left out.
 
     Parameters
     ----------
@@ -45,30 +46,34 @@ def mixture(
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
     pair : two columns of X, optional
-        Their names, or an array's positions. The default is the first two.
+        Their names, or an array's positions. The default is the first two that are
+        "gaussian".
 
     Returns
     -------
     matplotlib.axes.Axes
     """
     covariances = fitted_result(model, "covariances_")
-    names = [f"x{d + 1}".translate(_SUBSCRIPTS) for d in range(covariances.shape[1])]
+    names = [f"x{d + 1}".translate(_SUBSCRIPTS) for d in range(model.n_features_in_)]
     columns = read_columns(model, X, X, names)
-    colours = [f"C{label}" for label in model.predict(X)]
-    if len(columns) == 1:
-        return _density(model, X, columns[0], colours, ax or plt.subplots()[1])
+    drawn = ~model.outliers_ if len(model.outliers_) == len(columns[0]) else slice(None)
+    columns = [column.iloc[drawn] for column in columns]
+    colours = [f"C{label}" for label in model.predict(X)[drawn]]
+    kept = [d for d, name in enumerate(model.families_.values()) if name == "gaussian"]
+    if len(kept) == 1:
+        return _density(model, X, columns, kept[0], colours, ax or plt.subplots()[1])
     shown = [0, 1]
     if pair is not None:
         labels = getattr(X, "columns", range(len(columns)))
-        shown = [position(name, labels, "pair") for name in pair]
+        shown = [position(name, [labels[d] for d in kept], "pair") for name in pair]
         if len(shown) != 2 or shown[0] == shown[1]:
             raise ValueError(f"pair must be two different columns, not {pair}.")
-    first, second = columns = [columns[d] for d in shown]
+    first, second = columns = [columns[kept[d]] for d in shown]
     ax = ax or plt.subplots(figsize=(5.0, 4.0))[1]
     ax.scatter(
         drawable(first), drawable(second), s=6, c=colours, alpha=0.5, linewidths=0
     )
-    for k in range(getattr(model, "n_components_", len(model.means_))):
+    for k in np.flatnonzero(model.weights_[: getattr(model, "n_components_", None)]):
         root = np.linalg.cholesky(covariances[k][np.ix_(shown, shown)])
         outline = model.means_[k][shown, None] + 2 * root @ _CIRCLE
         points = map(drawable, map(in_terms_of, columns, outline))
@@ -77,9 +82,17 @@ def mixture(
     return ax
 
 
-def _density(model: Any, X: Any, x: pd.Series, colours: list[str], ax: Axes) -> Axes:
-    grid = spread_over(x, 500)
-    density = np.exp(model.score_samples(shaped_like(X, [grid])))
+def _density(
+    model: Any,
+    X: Any,
+    columns: list[pd.Series],
+    shown: int,
+    colours: list[str],
+    ax: Axes,
+) -> Axes:
+    grid = spread_over(x := columns[shown], 500)
+    table = [grid if column is x else np.nan for column in columns]
+    density = np.exp(model.score_samples(shaped_like(X, table)))
     ax.plot(drawable(grid), density, color="black")
     ax.scatter(drawable(x), np.zeros(len(x)), c=colours, marker="|", s=80)
     ax.set(xlabel=as_text(x.name), ylabel="density")

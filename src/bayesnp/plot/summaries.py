@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
+from bayesnp.base.columns import column_names
 from bayesnp.plot.columns import fitted_result, position
 from bayesnp.plot.style import as_text
 
@@ -23,7 +24,7 @@ def relevance(model: Any, ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     values = fitted_result(model, "relevance_", "inclusion_")
-    names = getattr(model, "feature_names_in_", range(len(values)))
+    names = column_names(model)
     ax = ax or plt.subplots(figsize=(5.0, 1 + 0.25 * len(values)))[1]
     ax.barh(range(len(values)), values, tick_label=[*map(as_text, names)])
     label = "size of weights" if hasattr(model, "relevance_") else "P(it matters)"

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy.cluster import hierarchy
 
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.inference.summaries.newick import read_labels
+from bayesnp.numerics.arrays import Array, Rng, Seed
 from bayesnp.plot.columns import fitted_result
 from bayesnp.plot.style import COLOURS, as_text
 from bayesnp.trees import Tree
-from bayesnp.trees.tree import read_labels
 
-_STEPS_PER_UNIT_TIME, _BRANCHES_PER_INCH = 400, 8
+_STEPS_PER_UNIT_TIME, _BRANCHES_PER_INCH, _MOST_NAMES = 400, 8, 100
 
 
 def tree(
@@ -27,7 +27,8 @@ def tree(
     ----------
     model : fitted DiffusionTree, or Tree
     labels : iterable, optional
-        A name for each leaf, in the order of the rows. By default none is shown.
+        A name for each leaf, in the order of the rows. The default is the index of a
+        DataFrame of up to 100 rows.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
 
@@ -36,19 +37,27 @@ def tree(
     matplotlib.axes.Axes
     """
     drawn = _tree_of(model)
+    if labels is None and drawn.n_leaves <= _MOST_NAMES:
+        labels = getattr(model, "row_names_", None)
     names = None if labels is None else read_labels(labels, drawn.n_leaves)
     t, y = drawn.times, _places(drawn)
     elbows = [
         [(t[above], y[above]), (t[above], y[node]), (t[node], y[node])]
         for node, above in enumerate(drawn.parent[:-1])
     ]
-    ax = ax or plt.subplots()[1]
+    width, height = plt.rcParams["figure.figsize"]
+    height = max(height, 0.6 + len(names or ()) / _BRANCHES_PER_INCH)
+    ax = ax or plt.subplots(figsize=(width, min(height, 20)))[1]
     ax.add_collection(LineCollection(elbows, colors=COLOURS["black"], linewidths=0.7))
     ax.set(xlim=(0, 1), ylim=(-0.5, drawn.n_leaves - 0.5), xlabel="time", yticks=[])
     ax.spines["left"].set_visible(False)
     ax.yaxis.tick_right()
     if names:
-        ax.set_yticks(y[: len(names)], map(as_text, names))
+        ax.set_yticks(
+            y[: len(names)],
+            map(as_text, names),
+            fontsize=7 if len(names) > 20 else None,
+        )
     return ax
 
 
@@ -74,6 +83,7 @@ def dendrogram(model: Any, ax: Axes | None = None) -> Axes:
         n_branches,
         "lastp",
         color_threshold=np.log(2),
+        labels=model.row_names_ and [*map(as_text, model.row_names_)],
         leaf_font_size=7,
         leaf_rotation=90,
         ax=ax,
@@ -84,12 +94,7 @@ def dendrogram(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def diffusion(
-    model: Any,
-    ax: Axes | None = None,
-    *,
-    random_state: Seed = 0,
-) -> Axes:
+def diffusion(model: Any, ax: Axes | None = None, *, random_state: Seed = 0) -> Axes:
     """Draw new Brownian paths in one dimension along a tree, and mark where they part.
 
     The more leaves that share a path, the heavier its line.
@@ -139,7 +144,7 @@ def _places(drawn: Tree) -> Array:
     return start + (sizes - 1) / 2
 
 
-def _bridge(rng: np.random.Generator, times: Array, ends: Array) -> Array:
+def _bridge(rng: Rng, times: Array, ends: Array) -> Array:
     """Return the points (t, x) of a Brownian motion that is tied at both ends."""
     span = times[1] - times[0]
     n_steps = 1 + int(_STEPS_PER_UNIT_TIME * span)

@@ -3,12 +3,12 @@
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.special import betaln, gammaln
 
-from bayesnp.conjugate.reading import read_finite
-from bayesnp.numerics.arrays import Array, Indices, Seed
+from bayesnp.base.numbers import read_numbers
+from bayesnp.numerics.arrays import Array, Indices, Rng, Seed
+from bayesnp.numerics.jit import njit
 from bayesnp.processes.checks import (
     check_size,
     read_count,
@@ -33,7 +33,7 @@ def left_ordered(Z: ArrayLike) -> Indices:
     -------
     ndarray of shape (N, K₊)
     """
-    if (values := read_finite(Z, "Z")).ndim != 2 or not len(values):
+    if (values := read_numbers(Z, "Z")).ndim != 2 or not len(values):
         raise ValueError(f"Z must be a matrix with rows, but has shape {values.shape}.")
     if len(bad := values[(values != 0) & (values != 1)]):
         raise ValueError(f"Z must hold only zeros and ones, but has {bad[0]:g}.")
@@ -54,8 +54,8 @@ def new_dish_rates(n: int, mass: float, c: float, d: float) -> Array:
     return mass * np.append(1, np.cumprod((i - 1 + c + d) / (i + c)))
 
 
-@njit(cache=True, nogil=True)
-def serve(rng: np.random.Generator, n_new: Indices, c: float, d: float) -> Indices:
+@njit
+def serve(rng: Rng, n_new: Indices, c: float, d: float) -> Indices:
     """Return who takes which dish, given how many new ones each customer tries."""
     Z = np.zeros((len(n_new), n_new.sum()), np.intp)
     takers, n_tried = np.ones(Z.shape[1]), 0

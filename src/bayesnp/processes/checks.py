@@ -1,40 +1,22 @@
 """The checks that every process makes on what it is given."""
 
-from numbers import Integral
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import stats
-from sklearn.utils.validation import check_scalar
 
-from bayesnp.conjugate.reading import read_finite, read_vector
+from bayesnp.base import options
+from bayesnp.base.numbers import read_vector
+from bayesnp.base.options import read_real
 
 MAX_NUMBERS = 10**8
-
-
-def read_number(value: Any, name: str) -> float:
-    """Return one finite float."""
-    if (number := read_finite(value, name)).ndim:
-        raise ValueError(f"{name} must be a number, but has shape {number.shape}.")
-    return float(number)
-
-
-def read_count(value: Any, name: str, least: int = 1, most: int = MAX_NUMBERS) -> int:
-    """Return a Python integer, whose products cannot overflow."""
-    return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
-
-
-def read_tolerance(tolerance: Any) -> float:
-    """Return a share of mass, strictly between zero and one."""
-    if not 0 < (share := read_number(tolerance, "tolerance")) < 1:
-        raise ValueError(f"tolerance must be between 0 and 1, not {share:g}.")
-    return share
+read_count = partial(options.read_count, most=MAX_NUMBERS)
 
 
 def store_number(process: Any, name: str, above: float = 0.0) -> None:
     """Replace a frozen field by a float, or refuse it."""
-    if (value := read_number(getattr(process, name), name)) <= above:
-        raise ValueError(f"{name} must be above {above:g}, not {value:g}.")
+    value = read_real(getattr(process, name), name, above, ends="()")
     object.__setattr__(process, name, value)
 
 
@@ -48,10 +30,7 @@ def store_vector(process: Any, name: str) -> None:
 def store_discount_and_concentration(process: Any) -> None:
     """Require 0 ≤ discount < 1 and concentration > −discount."""
     store_number(process, "discount", above=-np.inf)
-    if not 0 <= process.discount < 1:
-        raise ValueError(
-            f"discount must be at least 0 and below 1, not {process.discount:g}."
-        )
+    read_real(process.discount, "discount", 0, 1, "[)")
     store_number(process, "concentration", above=0 - process.discount)
 
 

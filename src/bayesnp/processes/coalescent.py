@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
-from bayesnp.conjugate.reading import read_finite
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.base.numbers import read_numbers
+from bayesnp.numerics.arrays import Array, Rng, Seed
+from bayesnp.numerics.jit import njit
 from bayesnp.processes.checks import MAX_NUMBERS, read_count, store_number
 
 
-@njit(cache=True, nogil=True)
-def coalesce(rng: np.random.Generator, n: int, rate: float) -> Array:
+@njit
+def coalesce(rng: Rng, n: int, rate: float) -> Array:
     """Return the linkage of n lineages, of which each pair merges at the given rate."""
     linkage, sizes = np.empty((n - 1, 4)), np.ones(2 * n - 1)
     alive, time = np.arange(n), 0.0
@@ -66,7 +66,7 @@ class KingmanCoalescent:
 
 def _read_waits(linkage: ArrayLike) -> Array:
     """Return the time before each merge, of a linkage that really is a tree."""
-    if (rows := read_finite(linkage, "linkage")).shape[1:] != (4,):
+    if (rows := read_numbers(linkage, "linkage")).shape[1:] != (4,):
         raise ValueError(f"linkage must have shape (n - 1, 4), not {rows.shape}.")
     children, parents = rows[:, :2], len(rows) + 1 + np.arange(len(rows))
     is_each_once = np.array_equal(np.sort(children, None), np.arange(children.size))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from bayesnp.base.numbers import read_numbers, read_vector
 from bayesnp.conjugate import DirichletCategorical
-from bayesnp.conjugate.reading import read_finite, read_vector
 from bayesnp.numerics.arrays import Array, Indices, Seed
 from bayesnp.processes.checks import check_base, read_count, store_number, store_vector
 from bayesnp.processes.measures import Measure, arrivals, scatter
@@ -69,12 +69,12 @@ class DirichletProcess:
 
     def mean_cdf(self, x: ArrayLike) -> Array:
         """Return the probability that the next draw is at most x, in the shape of x."""
-        x = read_finite(x, "x")
+        x = read_numbers(x, "x")
         below = self.concentration * self.base.cdf(x) + self._seen_below(x)
         return below / (self.concentration + len(self.observed))
 
     def marginal(self, cuts: ArrayLike) -> DirichletCategorical:
-        """Return the law of G's masses on (−∞, c₁], (c₁, c₂], …, (cₘ, ∞).
+        """Return the distribution of G's masses on (−∞, c₁], (c₁, c₂], …, (cₘ, ∞).
 
         The cuts must increase, and each cell must have some mass.
         """

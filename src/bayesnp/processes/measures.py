@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import betaincinv, betaln, boxcox, inv_boxcox
 
-from bayesnp.conjugate.reading import read_finite
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.base.numbers import read_numbers
+from bayesnp.base.options import read_real
+from bayesnp.numerics.arrays import Array, Rng, Seed
 from bayesnp.processes.checks import (
     check_base,
     check_size,
-    read_tolerance,
     store_discount_and_concentration,
     store_number,
 )
@@ -34,25 +34,23 @@ class Measure(NamedTuple):
     def cumulative(self, x: ArrayLike) -> Array:
         """Return the mass at or below x, in the shape of x."""
         order = np.argsort(self.atoms)
-        below = np.searchsorted(self.atoms[order], read_finite(x, "x"), side="right")
+        below = np.searchsorted(self.atoms[order], read_numbers(x, "x"), side="right")
         return np.append(0, self.weights[order].cumsum())[below]
 
 
-def scatter(rng: np.random.Generator, weights: Array, base: Any) -> Measure:
+def scatter(rng: Rng, weights: Array, base: Any) -> Measure:
     """Put each weight at its own draw from the base."""
     return Measure(base.rvs(len(weights), rng).astype(np.float64), weights)
 
 
-def arrivals(rng: np.random.Generator, rate: float, tolerance: float) -> Array:
+def arrivals(rng: Rng, rate: float, tolerance: float) -> Array:
     """Return a Poisson process's times, in order, until e⁻ᵗ falls to the tolerance."""
-    end = -np.log(read_tolerance(tolerance))
+    end = -np.log(read_real(tolerance, "tolerance", 0, 1, "()"))
     check_size(rate * end, "Raise the tolerance, or lower the concentration.")
     return np.sort(rng.uniform(0, end, rng.poisson(rate * end)))
 
 
-def beta_weights(
-    rng: np.random.Generator, mass: float, c: float, d: float, tolerance: float
-) -> Array:
+def beta_weights(rng: Rng, mass: float, c: float, d: float, tolerance: float) -> Array:
     """Return every weight of a beta process above a floor, in no order.
 
     With b = c + d, w ν(dw) is the mass times the density of Beta(1 − d, b), so the
@@ -156,7 +154,8 @@ class BetaProcess:
         of their mass is at most ``tolerance`` times α. With a discount d, the number
         of atoms grows as tolerance^(−d / (1 − d)).
         """
-        rng, tolerance = np.random.default_rng(random_state), read_tolerance(tolerance)
+        rng = np.random.default_rng(random_state)
+        tolerance = read_real(tolerance, "tolerance", 0, 1, "()")
         parameters = self.mass, self.concentration, self.discount
         weights = beta_weights(rng, *parameters, tolerance)
         return scatter(rng, -np.sort(-weights), self.base)

@@ -1,21 +1,21 @@
 """Distributions on partitions: the Chinese restaurant and Pitman–Yor processes."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
 
-from bayesnp.numerics.arrays import Array, Indices, Seed
+from bayesnp.numerics.arrays import Array, Indices, Rng, Seed
+from bayesnp.numerics.jit import njit
 from bayesnp.processes.checks import read_count, store_discount_and_concentration
 
-MAX_ROWS_FOR_LAW = 30_000
+MAX_ROWS_FOR_DISTRIBUTION = 30_000
 
 
-@njit(cache=True, nogil=True)
-def seat(rng: np.random.Generator, n: int, alpha: float, d: float) -> Indices:
+@njit
+def seat(rng: Rng, n: int, alpha: float, d: float) -> Indices:
     """Return the tables of n customers, in constant time for each.
 
     A table's weight nₖ − d is split as (nₖ − 1) + (1 − d). The first part copies a
@@ -36,14 +36,21 @@ def seat(rng: np.random.Generator, n: int, alpha: float, d: float) -> Indices:
     return tables
 
 
-def partition_log_probability(sizes: Indices, alpha: float, d: float) -> float:
+@njit
+def partition_log_probability(sizes: Array, alpha: float, d: float) -> float:
     """Return log of Πₖ₌₁ᴷ⁻¹ (α + kd) · Πₖ Γ(nₖ − d) / Γ(1 − d) / Πᵢ₌₁ⁿ⁻¹ (α + i)."""
-    opening = np.log(alpha + d * np.arange(1, len(sizes))).sum()
-    joining = (gammaln(sizes - d) - gammaln(1 - d)).sum()
-    return float(opening + joining - np.log(alpha + np.arange(1, sizes.sum())).sum())
+    log, n = 0.0, 0.0
+    for k, size in enumerate(sizes):
+        log += math.lgamma(size - d) - math.lgamma(1 - d)
+        log, n = log + (math.log(alpha + k * d) if k else 0.0), n + size
+    if alpha < 1e6:
+        return log - math.lgamma(alpha + n) + math.lgamma(alpha + 1)
+    for i in range(1, int(n)):  # That difference would lose its digits.
+        log -= math.log(alpha + i)
+    return log
 
 
-@njit(cache=True, nogil=True)
+@njit
 def mean_tables(n: int, alpha: float, d: float) -> float:
     """Return E Kₙ, from E Kᵢ₊₁ = E Kᵢ + (α + d E Kᵢ) / (α + i)."""
     mean = 1.0
@@ -52,17 +59,19 @@ def mean_tables(n: int, alpha: float, d: float) -> float:
     return mean
 
 
-@njit(cache=True, nogil=True)
-def law_of_tables(n: int, alpha: float, d: float) -> Array:
+@njit
+def table_count_distribution(n: int, alpha: float, d: float) -> Array:
     """Return P(Kₙ = k) for k = 0, …, n, by following the Markov chain K₁, K₂, …."""
-    law = np.zeros(n + 1)
-    law[1] = 1.0
+    distribution = np.zeros(n + 1)
+    distribution[1] = 1.0
     for i in range(1, n):
         for k in range(i + 1, 0, -1):
-            stays, rises = law[k] * (i - k * d), law[k - 1] * (alpha + (k - 1) * d)
-            chance = (stays + rises) / (alpha + i)
-            law[k] = chance if chance > 1e-300 else 0.0  # Subnormal numbers are slow.
-    return law
+            stays = distribution[k] * (i - k * d)
+            rises = distribution[k - 1] * (alpha + (k - 1) * d)
+            probability = (stays + rises) / (alpha + i)
+            # Subnormal numbers are slow.
+            distribution[k] = probability if probability > 1e-300 else 0.0
+    return distribution
 
 
 @dataclass(frozen=True)
@@ -115,7 +124,7 @@ class PitmanYor:
         tables, _ = pd.factorize(pd.Series(labels))
         if (tables < 0).any():
             raise ValueError(f"labels has a missing value at {tables.argmin()}.")
-        sizes = np.bincount(tables)
+        sizes = np.bincount(tables).astype(float)
         return partition_log_probability(sizes, self.concentration, self.discount)
 
     def expected_tables(self, n_rows: int) -> float:
@@ -128,8 +137,8 @@ class PitmanYor:
 
         The time is quadratic, so ``n_rows`` is at most 30,000.
         """
-        n = read_count(n_rows, "n_rows", most=MAX_ROWS_FOR_LAW)
-        return law_of_tables(n, self.concentration, self.discount)
+        n = read_count(n_rows, "n_rows", most=MAX_ROWS_FOR_DISTRIBUTION)
+        return table_count_distribution(n, self.concentration, self.discount)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from bayesnp.conjugate.reading import read_vector
+from bayesnp.base.numbers import read_vector
 from bayesnp.numerics.arrays import Array, Indices, Seed
 from bayesnp.processes.checks import (
     check_base,

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import digamma
 
-from bayesnp.conjugate.reading import read_vector
-from bayesnp.numerics.arrays import Array, Indices, Seed
+from bayesnp.base.numbers import read_vector
+from bayesnp.numerics.arrays import Array, Indices, Rng, Seed
 from bayesnp.processes.checks import (
     check_base,
     check_size,
@@ -32,7 +32,7 @@ class Intervals(NamedTuple):
     survivors: Array  # c + Y − D
 
 
-def tally(ends: Array, times: Array, events: Array) -> tuple[Indices, Indices]:
+def count_at_risk(ends: Array, times: Array, events: Array) -> tuple[Indices, Indices]:
     """Return Y and D for each interval, where every time is one of the ends."""
     where = np.searchsorted(ends, times)
     at_risk = np.bincount(where, minlength=len(ends))[::-1].cumsum()[::-1]
@@ -46,9 +46,7 @@ def exposure(b: Array, n: Indices) -> Array:
     return b * np.where(b < 1e5, digamma(b + n) - digamma(b), integral)
 
 
-def draw_log_losses(
-    rng: np.random.Generator, hazard: Array, b: Array, n_draws: int
-) -> Array:
+def draw_log_losses(rng: Rng, hazard: Array, b: Array, n_draws: int) -> Array:
     """Draw the fall of log S over intervals with no event, in shape (n_draws, m).
 
     A jump s of the hazard lowers log S by z = −log(1 − s). With b = c + Y, these have
@@ -120,11 +118,11 @@ class BetaProcessHazard:
             1 or True where the event was seen, and 0 or False where the time is
             censored. By default none is censored.
         """
-        times, seen = _read_data(times, events)
+        times, observed = _read_data(times, events)
         return replace(
             self,
             times=np.append(self.times, times),
-            events=np.append(self.events, seen),
+            events=np.append(self.events, observed),
         )
 
     def log_evidence(self, times: ArrayLike, events: ArrayLike | None = None) -> float:
@@ -134,9 +132,9 @@ class BetaProcessHazard:
         D events gives c A₀′ B(D, c + Y − D). Tied events count as one jump of the
         hazard, so times that were rounded favour a small c.
         """
-        times, seen = _read_data(times, events)
+        times, observed = _read_data(times, events)
         ends, hazard, before, survivors = self._intervals(times)
-        at_risk, deaths = tally(ends, times, seen)
+        at_risk, deaths = count_at_risk(ends, times, observed)
         b, log_alive = survivors + before, np.maximum(self.base.logsf(ends), -1e300)
         log_fresh = np.log(self.concentration) + self.base.logpdf(ends) - log_alive
         lives = log_rising(survivors, at_risk - deaths) - log_rising(b, at_risk)
@@ -167,7 +165,7 @@ class BetaProcessHazard:
 
     def _intervals(self, t: Array) -> Intervals:
         ends, c = np.union1d(t, self.times), self.concentration
-        at_risk, deaths = tally(ends, self.times, self.events)
+        at_risk, deaths = count_at_risk(ends, self.times, self.events)
         # A₀ is infinite past the end of the base, and ∞ − ∞ has no value.
         prior = np.diff(np.minimum(-self.base.logsf(ends), 1e300), prepend=0)
         hazard = np.maximum(prior, 0) * (c / (c + at_risk))
@@ -176,9 +174,9 @@ class BetaProcessHazard:
 
 def _read_data(times: ArrayLike, events: ArrayLike | None) -> tuple[Array, Array]:
     times = read_vector(times, "times")
-    seen = np.ones(len(times)) if events is None else read_vector(events, "events")
-    _check_data(times, seen)
-    return times, seen
+    observed = np.ones(len(times)) if events is None else read_vector(events, "events")
+    _check_data(times, observed)
+    return times, observed
 
 
 def _check_data(times: Array, events: Array) -> None:

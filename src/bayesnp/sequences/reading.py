@@ -7,16 +7,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from bayesnp.inference.validation import check_columns, read_inputs, read_numbers
-from bayesnp.numerics.arrays import Array
-from bayesnp.sequences.paths import Mask
+from bayesnp.base.columns import check_columns
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.numbers import as_array, read_numbers
+from bayesnp.numerics.arrays import Array, Mask
+
+MAX_SYMBOLS = 100_000
 
 
 class Steps(NamedTuple):
     """Values that are 0 where a step was not seen, and where sequences begin."""
 
     values: Array
-    seen: Mask
+    observed: Mask
     first: Mask
 
 
@@ -43,11 +46,11 @@ def read_symbols(model: BaseEstimator, X: Any, *, reset: bool) -> pd.Series:
     if isinstance(X, str):
         X = list(X)
     if not isinstance(X, pd.Series | pd.DataFrame | pd.Categorical):
-        X = np.asarray(X, dtype=object)
+        X = as_array(X) if np.ma.isMaskedArray(X) else np.asarray(X, dtype=object)
     if X.ndim not in (1, 2) or X.shape[1:] not in ((), (1,)):
         raise ValueError(f"X must be one column of symbols, not of shape {X.shape}.")
     table = pd.DataFrame(X)
-    check_columns(model, table, reset=reset)
+    check_columns(model, table if X.ndim == 1 else X, reset=reset)
     if table.empty:
         raise ValueError("X has no rows.")
     symbols = table.iloc[:, 0].infer_objects()
@@ -73,3 +76,32 @@ def read_lengths(lengths: ArrayLike | None, n_steps: int, y: Any = None) -> Mask
     first = np.zeros(n_steps, np.bool_)
     first[(np.cumsum(sizes) - sizes).astype(np.intp)] = True
     return first
+
+
+def read_alphabet(symbols: pd.Series, alphabet: Any) -> pd.Index:
+    """Return the symbols declared, or a column's categories, or those seen, sorted."""
+    if alphabet is None and isinstance(symbols.dtype, pd.CategoricalDtype):
+        alphabet = symbols.cat.categories
+    elif alphabet is None:
+        alphabet = pd.factorize(symbols, sort=True)[1]
+    if not np.iterable(alphabet) or isinstance(alphabet, set | frozenset):
+        raise TypeError(f"alphabet must list the symbols in order, not {alphabet!r}.")
+    index = pd.Index(list(alphabet), tupleize_cols=False)
+    if not index.is_unique or index.hasnans:
+        raise ValueError("alphabet must name each symbol once, and hold no NaN.")
+    if len(index) > MAX_SYMBOLS:
+        raise ValueError(
+            f"{len(index):,} symbols are past the limit of {MAX_SYMBOLS:,}."
+        )
+    return index
+
+
+def symbol_numbers(symbols: pd.Series, alphabet: pd.Index) -> Array:
+    """Return each symbol's place in the alphabet, as a column, with NaN for a gap."""
+    codes = alphabet.astype(object).get_indexer(pd.Index(symbols.astype(object)))
+    if len(bad := np.flatnonzero((codes < 0) & symbols.notna().to_numpy())):
+        raise ValueError(
+            f"X has the symbol {symbols.tolist()[bad[0]]!r} at row {bad[0]}, which is "
+            "not in the alphabet. Declare them all before fitting, with alphabet=."
+        )
+    return np.where(codes < 0, np.nan, codes)[:, None]

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from bayesnp.inference.table import TableTransformer
+from bayesnp.base.table import TableTransformer
 from bayesnp.numerics.arrays import Array
 
 

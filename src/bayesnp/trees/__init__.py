@@ -1,6 +1,6 @@
 """Hierarchies: the Dirichlet and Pitman–Yor diffusion trees."""
 
-from bayesnp.trees.estimator import DiffusionTree
+from bayesnp.trees.model import DiffusionTree
 from bayesnp.trees.prior import DiffusionTreePrior
 from bayesnp.trees.tree import Tree
 

@@ -17,9 +17,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.jit import njit
 
 
 class Branching(NamedTuple):
@@ -37,7 +37,7 @@ class Branching(NamedTuple):
     log_node: Array
 
 
-@njit(cache=True, nogil=True)
+@njit
 def tabulate(n: int, discount: float, concentration: float, rate: float) -> Branching:
     """Return the terms for up to n paths, and one more, with κ = ``rate``."""
     hazard, log_child, log_node = np.zeros(n + 2), np.zeros(n + 2), np.zeros(n + 2)
@@ -53,7 +53,7 @@ def tabulate(n: int, discount: float, concentration: float, rate: float) -> Bran
     return Branching(discount, concentration, log_constant, hazard, log_child, log_node)
 
 
-@njit(cache=True, nogil=True)
+@njit
 def count_leaves(parent: Indices, n: int) -> Indices:
     """Return the number of leaves at or under each node."""
     size = np.zeros(len(parent), np.intp)
@@ -63,7 +63,7 @@ def count_leaves(parent: Indices, n: int) -> Indices:
     return size
 
 
-@njit(cache=True, nogil=True)
+@njit
 def log_prior(
     parent: Indices,
     clock: Array,
@@ -96,7 +96,7 @@ def log_prior(
 
 
 def draw_tree(
-    rng: np.random.Generator, n: int, discount: float, concentration: float, rate: float
+    rng: Rng, n: int, discount: float, concentration: float, rate: float
 ) -> tuple[Indices, Array]:
     """Send n paths down from the origin, one after another."""
     m = np.arange(1, n)
@@ -113,9 +113,9 @@ def in_order(parent: Indices, clock: Array, size: Indices) -> tuple[Indices, Arr
     return number[parent[used]], clock[used]
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _grow(
-    rng: np.random.Generator, rates: Array, discount: float, concentration: float
+    rng: Rng, rates: Array, discount: float, concentration: float
 ) -> tuple[Indices, Array, Indices]:
     n = len(rates)
     origin, spare = 2 * n - 1, n

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesnp.inference import slice_sample
-from bayesnp.numerics.arrays import Array, Indices
-from bayesnp.processes.checks import read_number
+from bayesnp.base.options import read_real
+from bayesnp.inference.mcmc.slice import slice_sample
+from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.trees.branching import log_prior
 from bayesnp.trees.messages import upward
 
@@ -39,7 +39,7 @@ class Fixed(NamedTuple):
 
 
 class State(NamedTuple):
-    """A tree's arrays, and its hyperparameters."""
+    """A tree's arrays, its hyperparameters, and each gap less its first fill."""
 
     parent: Indices
     clock: Array
@@ -48,18 +48,16 @@ class State(NamedTuple):
     divergence_rate: float
     scale: float
     noise: float
+    shifts: Array = np.zeros(0)
 
 
 def read_fixed(given: Fixed) -> Fixed:
     """Return the numbers as floats, or refuse one that is out of its range."""
-    numbers = {}
-    for name, (least, most) in _RANGES.items():
-        if (value := getattr(given, name)) is not None:
-            numbers[name] = read_number(value, name)
-            if not least <= numbers[name] <= most:
-                raise ValueError(
-                    f"{name} must be from {least:g} to {most:g}: got {value}."
-                )
+    numbers = {
+        name: read_real(value, name, *_RANGES[name])
+        for name, value in given._asdict().items()
+        if value is not None
+    }
     if least_discount(numbers.get("concentration", 0)) > numbers.get("discount", 1):
         raise ValueError("concentration must be at least -2 times discount.")
     return Fixed(**numbers)
@@ -82,9 +80,7 @@ def least_discount(concentration: float) -> float:
     return max(0.0, -concentration / 2)
 
 
-def move_hyperparameters(
-    rng: np.random.Generator, state: State, X: Array, fixed: Fixed
-) -> State:
+def move_hyperparameters(rng: Rng, state: State, X: Array, fixed: Fixed) -> State:
     """Draw each free hyperparameter in turn, and then stretch the whole clock."""
     n = len(X)
 
@@ -124,9 +120,7 @@ def move_hyperparameters(
     return state
 
 
-def _slide(
-    rng: np.random.Generator, line: Callable[[float], tuple[State, float]]
-) -> State:
+def _slide(rng: Rng, line: Callable[[float], tuple[State, float]]) -> State:
     """Slice sample along a line of states, on which the present one is at zero."""
     x, _ = slice_sample(rng, lambda x: line(x)[1], 0.0, max_steps=10)
     return line(x)[0]

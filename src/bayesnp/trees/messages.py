@@ -10,18 +10,18 @@ node adds up what its children send.
 import math
 
 import numpy as np
-from numba import njit
 
 from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.jit import njit
 
 
-@njit(cache=True, nogil=True)
+@njit
 def log_normal(square: float, variance: float, n_columns: int) -> float:
     """Return the log density of a round Gaussian, at this squared distance."""
     return -(square / variance + n_columns * math.log(math.tau * variance)) / 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit
 def upward(
     parent: Indices, height: Array, X: Array, noise: float
 ) -> tuple[Array, Array, float]:
@@ -52,7 +52,7 @@ def upward(
     return precision, weighted, total
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@njit(inline="always")
 def downward(
     mean: Array,
     weighted: Array,
@@ -76,7 +76,7 @@ def downward(
     return shrink * variance
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@njit(inline="always")
 def on_edge(above: float, precision: float, below: float) -> tuple[float, float, float]:
     """Return (a, b, v) such that a point on an edge is N(a·mean + b·weighted, v).
 

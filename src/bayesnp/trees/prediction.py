@@ -3,36 +3,53 @@
 import math
 
 import numpy as np
-from numba import njit
-from scipy.special import logsumexp
 
 from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.batches import row_batches
+from bayesnp.numerics.jit import njit
+from bayesnp.numerics.special import log_sum_exp
 from bayesnp.trees.branching import count_leaves
 from bayesnp.trees.hyperparameters import State
 from bayesnp.trees.messages import downward, on_edge, upward
+from bayesnp.trees.sampler import Rows
 
 _TIMES_PER_EDGE = 3
 _BATCH_ENTRIES = 10**6
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def log_predictive(states: list[State], X: Array, new: Array) -> Array:
-    """Return the log density of each new row, averaged over the states."""
-    total, squares = np.full(len(new), -np.inf), (new**2).sum(axis=1, keepdims=True)
+def log_predictive(states: list[State], rows: Rows, new: Array) -> Array:
+    """Return the log density of each new scaled row, averaged over the states.
+
+    Its gaps are integrated out, for each pattern of them in turn.
+    """
+    patterns, which = np.unique(~np.isnan(new), axis=0, return_inverse=True)
+    new, groups = rows.rotation.apply(np.nan_to_num(new)), []
+    total = np.full(len(new), -np.inf)
+    for index, seen in enumerate(patterns):
+        members = np.flatnonzero(which.ravel() == index)
+        groups.append((members, *rows.rotation.marginal(seen)))
     for index, state in enumerate(states):
         # Each tree takes its times at other quantiles, so together they cover all.
         offset = (0.5 + index * _GOLDEN) % 1
-        weight, mean, variance = components(*state, X, offset)
-        level = X.shape[1] * np.log(math.tau * variance) + (mean**2).sum(1) / variance
-        level = np.log(weight) - level / 2
-        for rows in row_batches(len(new), len(weight), _BATCH_ENTRIES):
-            logs = level + (new[rows] @ mean.T - squares[rows] / 2) / variance
-            total[rows] = np.logaddexp(total[rows], logsumexp(logs, axis=1))
+        weight, mean, variance = components(*state[:7], rows.filled(state), offset)
+        for members, project, log_jacobian in groups:
+            logs = _log_mixture(project(new[members]), weight, project(mean), variance)
+            total[members] = np.logaddexp(total[members], logs + log_jacobian)
     return total - math.log(len(states))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+def _log_mixture(X: Array, weight: Array, mean: Array, variance: Array) -> Array:
+    level = X.shape[1] * np.log(math.tau * variance) + (mean**2).sum(1) / variance
+    level, squares = np.log(weight) - level / 2, (X**2).sum(axis=1, keepdims=True)
+    batches = row_batches(len(X), len(weight), _BATCH_ENTRIES)
+    logs = (
+        level + (X[rows] @ mean.T - squares[rows] / 2) / variance for rows in batches
+    )
+    return np.concatenate([*map(log_sum_exp, logs)])
+
+
+@njit
 def components(
     parent: Indices,
     clock: Array,
@@ -83,9 +100,9 @@ def components(
                 weight[k] = reach[node] * room / (m + concentration)
             if weight[k] > 0:
                 below = level - height[node]
-                a, b, spread = on_edge(doubt[node] - below, precision[node], below)
+                a, b, on_path = on_edge(doubt[node] - below, precision[node], below)
                 for d in range(D):
                     mean[k, d] = a * outside[node, d] + b * weighted[node, d]
-                variance[k] = spread + level + noise**2
+                variance[k] = on_path + level + noise**2
                 k += 1
     return weight[:k], mean[:k], variance[:k]

@@ -8,18 +8,18 @@ are never stale, because nothing under a node has moved when its turn comes.
 import math
 
 import numpy as np
-from numba import njit
 
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.jit import njit
 from bayesnp.trees.branching import count_leaves
 from bayesnp.trees.messages import log_normal, upward
 
 _N_STEPS = 3
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit
 def move_times(
-    rng: np.random.Generator,
+    rng: Rng,
     parent: Indices,
     clock: Array,
     hazard: Array,
@@ -46,7 +46,7 @@ def move_times(
             latest, slope = min(latest, clock[child]), slope + hazard[size[child]]
             child, n_children = following[child], n_children + 1
         width = min(latest - earliest, 2 / math.sqrt(n_children))
-        current, spread = -np.inf, 0.0
+        current, std = -np.inf, 0.0
         for step in range(_N_STEPS + 1):
             # Step 0 scores the present time, and is always accepted.
             trial = clock[node] + (width * (2 * rng.random() - 1) if step else 0.0)
@@ -69,8 +69,8 @@ def move_times(
                 variance, child = variance * (1 - gain), following[child]
             if value > current - rng.standard_exponential():
                 current, clock[node], height[node] = value, trial, level
-                spread = math.sqrt(max(variance, 0.0))
+                std = math.sqrt(max(variance, 0.0))
                 for d in range(D):
                     location[node, d] = mean[d]
         for d in range(D):
-            location[node, d] += spread * rng.standard_normal()
+            location[node, d] += std * rng.standard_normal()

@@ -1,12 +1,12 @@
 """One tree, and the forms in which other programs take it."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayesnp.inference.partitions import canonical_labels
+from bayesnp.inference.summaries.newick import newick, read_labels
+from bayesnp.inference.summaries.partitions import canonical_labels
 from bayesnp.numerics.arrays import Array, Indices, Seed
 from bayesnp.processes.checks import check_size, read_count
 from bayesnp.trees.branching import count_leaves
@@ -102,13 +102,8 @@ class Tree:
         ``labels`` names the leaves, which by default are numbered from 0. A name that
         holds anything but letters, digits, dots and hyphens is quoted.
         """
-        texts = dict(enumerate(map(_quote, read_labels(labels, self.n_leaves))))
-        heights = np.exp(-self.clock)
-        for node, children in enumerate(self._children()[:-1]):
-            if children:
-                texts[node] = f"({','.join(map(texts.pop, children))})"
-            texts[node] += f":{heights[self.parent[node]] - heights[node]:.10g}"
-        return texts[len(self.parent) - 2] + ";"
+        names = read_labels(labels, n := self.n_leaves)
+        return newick(names, self._children()[n:], np.exp(-self.clock).tolist())
 
     def diffuse(self, n_columns: int = 1, random_state: Seed = None) -> Array:
         """Draw where each node lies, under Brownian motion of unit variance from zero.
@@ -118,8 +113,8 @@ class Tree:
         shape = len(self.parent), read_count(n_columns, "n_columns")
         check_size(shape[0] * shape[1], "Use fewer columns.")
         heights = np.exp(-self.clock)
-        spread = np.sqrt(heights[self.parent] - heights)[:, None]
-        locations = spread * np.random.default_rng(random_state).normal(size=shape)
+        std = np.sqrt(heights[self.parent] - heights)[:, None]
+        locations = std * np.random.default_rng(random_state).normal(size=shape)
         for node in range(len(self.parent) - 2, -1, -1):
             locations[node] += locations[self.parent[node]]
         return locations
@@ -129,19 +124,6 @@ class Tree:
         for node, above in enumerate(self.parent[:-1].tolist()):
             children[above].append(node)
         return children
-
-
-def read_labels(labels: Iterable[object] | None, n_leaves: int) -> list[str]:
-    """Return a name for each leaf, as text."""
-    names = [str(label) for label in (range(n_leaves) if labels is None else labels)]
-    if len(names) != n_leaves:
-        raise ValueError(f"labels has {len(names)} names, for {n_leaves} leaves.")
-    return names
-
-
-def _quote(name: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z0-9.-]+", name)
-    return name if is_plain else "'" + name.replace("'", "''") + "'"
 
 
 def _check(parent: Indices, clock: Array) -> None:

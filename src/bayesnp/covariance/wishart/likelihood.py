@@ -5,22 +5,22 @@ step of the usual factorisation and solves is vectorised over them.
 """
 
 import numpy as np
-from numba import njit
 
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
 
-_compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+_compiled = njit(fastmath={"contract"})
 
 
 @_compiled
-def log_likelihood(A: Array, Y: Array, seen: Array, floor: Array) -> float:
+def log_likelihood(A: Array, Y: Array, observed: Array, floor: Array) -> float:
     """Return the log likelihood, less its constant; overwrite A with its gradient.
 
-    A has shape (D, ν, n). Y has shape (D, n), and is zero where ``seen`` is zero.
+    A has shape (D, ν, n). Y has shape (D, n), and is zero where ``observed`` is zero.
     With Σ = CCᵀ, H = C⁻¹A and h = C⁻¹y, the gradient is C⁻ᵀ (h hᵀH − H).
     """
     D, dof, n = A.shape
-    C = _factorise(A, seen, floor)
+    C = _factorise(A, observed, floor)
     h, overlap, total = Y.copy(), np.zeros((dof, n)), 0.0
     for i in range(D):
         for j in range(i):
@@ -49,7 +49,7 @@ def log_likelihood(A: Array, Y: Array, seen: Array, floor: Array) -> float:
 
 
 @_compiled
-def _factorise(A: Array, seen: Array, floor: Array) -> Array:
+def _factorise(A: Array, observed: Array, floor: Array) -> Array:
     """Return each row's Cholesky factor, with its diagonal inverted.
 
     A missing entry becomes an independent standard normal observed at zero. That
@@ -60,10 +60,10 @@ def _factorise(A: Array, seen: Array, floor: Array) -> Array:
     for i in range(D):
         for k in range(dof):
             for t in range(n):
-                A[i, k, t] *= seen[i, t]
+                A[i, k, t] *= observed[i, t]
         for j in range(i + 1):
             for t in range(n):
-                C[i, j, t] = floor[i, j] * seen[i, t] * seen[j, t]
+                C[i, j, t] = floor[i, j] * observed[i, t] * observed[j, t]
             for k in range(dof):
                 for t in range(n):
                     C[i, j, t] += A[i, k, t] * A[j, k, t]
@@ -74,5 +74,5 @@ def _factorise(A: Array, seen: Array, floor: Array) -> Array:
                 for t in range(n):
                     C[i, j, t] *= C[j, j, t]
         for t in range(n):
-            C[i, i, t] = 1 / np.sqrt(C[i, i, t] + (1 - seen[i, t]))
+            C[i, i, t] = 1 / np.sqrt(C[i, i, t] + (1 - observed[i, t]))
     return C

@@ -13,11 +13,11 @@ _BLOCK = 64
 
 
 class LowRankRoot:
-    """Maps shocks of shape (n, 1, functions) to values of shape (n, functions).
+    """Maps whitened variables, (n, 1, functions), to values, (n, functions).
 
     With K ≈ Q S Qᵀ and LLᵀ = I + S^½ QᵀΛQ S^½, the root is Q S^½ L⁻ᵀ Qᵀ. The last
-    factor gives each row a shock of its own, whatever the rank. The root then changes
-    smoothly with the kernel's parameters.
+    factor gives each row a whitened variable of its own, whatever the rank. The root
+    then changes smoothly with the kernel's parameters.
     """
 
     def __init__(self, kernel: Kernel, X: Array, precision: Array) -> None:
@@ -30,8 +30,8 @@ class LowRankRoot:
         self._loadings = linalg.multiply_lower(linalg.invert_lower(factor), features)
         self.log_det = linalg.log_determinant(factor)
 
-    def apply(self, shocks: Array) -> Array:
-        return self._loadings.T @ (self._axes @ shocks[:, 0])
+    def apply(self, whitened: Array) -> Array:
+        return self._loadings.T @ (self._axes @ whitened[:, 0])
 
     def apply_transpose(self, values: Array) -> Array:
         return (self._axes.T @ (self._loadings @ values))[:, None]

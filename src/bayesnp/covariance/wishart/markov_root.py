@@ -1,27 +1,27 @@
 """A square root of (K⁻¹ + Λ)⁻¹ on a line, in time linear in the rows.
 
 A state-space prior times the factors exp(−λᵢ uᵢ² / 2) is again a Markov chain,
-xₜ = Fₜ xₜ₋₁ + Gₜ wₜ with standard normal shocks wₜ. A backward filter finds F and G.
-The root is the map from the shocks to the values uₜ = hᵀxₜ.
+xₜ = Fₜ xₜ₋₁ + Gₜ wₜ with standard normal whitened variables wₜ. A backward filter finds
+F and G. The root is the map from the whitened variables to the values uₜ = hᵀxₜ.
 """
 
 import numpy as np
-from numba import njit
 
 from bayesnp.kernels import Kernel
 from bayesnp.kernels.markov import state_space
 from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.jit import njit
 
 # Added to the state's variance at each step, where I − AAᵀ is lost in rounding.
 _JITTER = 2e-11
 
-_compiled = njit(cache=True, nogil=True, fastmath={"contract"})
+_compiled = njit(fastmath={"contract"})
 # The length of a tuple is known to the compiler, which unrolls the loops over it.
 _Observation = tuple[float, ...]
 
 
 class MarkovRoot:
-    """Maps shocks of shape (n, p, functions) to values of shape (n, functions)."""
+    """Maps whitened variables, (n, p, functions), to values, (n, functions)."""
 
     def __init__(self, kernel: Kernel, X: Array, precision: Array) -> None:
         order = np.argsort(X[:, 0], kind="stable")
@@ -40,8 +40,8 @@ class MarkovRoot:
             precision[order],
         )
 
-    def apply(self, shocks: Array) -> Array:
-        return _run_forwards(self._F, self._G, self._h, self._order, shocks)
+    def apply(self, whitened: Array) -> Array:
+        return _run_forwards(self._F, self._G, self._h, self._order, whitened)
 
     def apply_transpose(self, values: Array) -> Array:
         return _run_backwards(self._F, self._G, self._h, self._order, values)
@@ -111,9 +111,9 @@ def _filter_backwards(
 
 @_compiled
 def _run_forwards(
-    F: Array, G: Array, h: _Observation, order: Indices, shocks: Array
+    F: Array, G: Array, h: _Observation, order: Indices, whitened: Array
 ) -> Array:
-    n, _, width = shocks.shape
+    n, _, width = whitened.shape
     values = np.empty((n, width))
     states = np.zeros((2, len(h), width))
     for t in range(n):
@@ -123,7 +123,8 @@ def _run_forwards(
                 total = 0.0
                 for j in range(len(h)):
                     total += (
-                        F[t, i, j] * states[old, j, c] + G[t, i, j] * shocks[row, j, c]
+                        F[t, i, j] * states[old, j, c]
+                        + G[t, i, j] * whitened[row, j, c]
                     )
                 states[new, i, c] = total
         for c in range(width):
@@ -139,7 +140,7 @@ def _run_backwards(
     F: Array, G: Array, h: _Observation, order: Indices, values: Array
 ) -> Array:
     n, width = values.shape
-    shocks = np.empty((n, len(h), width))
+    whitened = np.empty((n, len(h), width))
     states = np.zeros((2, len(h), width))
     for t in range(n - 1, -1, -1):
         old, new, row = t % 2, 1 - t % 2, order[t]
@@ -148,12 +149,12 @@ def _run_backwards(
                 states[old, i, c] += h[i] * values[row, c]
         for j in range(len(h)):
             for c in range(width):
-                by_state = by_shock = 0.0
+                by_state = by_whitened = 0.0
                 for i in range(len(h)):
                     by_state += F[t, i, j] * states[old, i, c]
-                    by_shock += G[t, i, j] * states[old, i, c]
-                states[new, j, c], shocks[row, j, c] = by_state, by_shock
-    return shocks
+                    by_whitened += G[t, i, j] * states[old, i, c]
+                states[new, j, c], whitened[row, j, c] = by_state, by_whitened
+    return whitened
 
 
 @_compiled

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.base import clone
 
+from bayesnp.base.scaling import standard_deviation
 from bayesnp.covariance.wishart import sampler
 from bayesnp.covariance.wishart.roots import state_size
 from bayesnp.covariance.wishart.sampler import Prior, State, Tuning
-from bayesnp.inference import Record, Sampler
-from bayesnp.inference.validation import spread
+from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.kernels import Kernel, Product
 from bayesnp.kernels.elementary import Elementary
 from bayesnp.numerics.arrays import Array, Indices
@@ -18,7 +18,7 @@ from bayesnp.numerics.arrays import Array, Indices
 # rows that are exactly zero would have an infinite likelihood.
 _FLOOR = 1e-6
 _MAX_TRACED_ROWS, _MAX_TRACED_ENTRIES = 20, 2000
-_MAX_SHOCKS, _MAX_LOW_RANK_ROWS = 10**7, 5000
+_MAX_WHITENED, _MAX_LOW_RANK_ROWS = 10**7, 5000
 
 
 class Problem(NamedTuple):
@@ -30,7 +30,7 @@ class Problem(NamedTuple):
 
     X: Array
     Y: Array
-    seen: Array
+    observed: Array
     series_units: Array
     origin: Array | None  # None if X is as the user gave it
     input_units: Array | None
@@ -41,9 +41,11 @@ class Problem(NamedTuple):
         """Take the units from the first rows."""
         squares = np.nansum(Y**2, axis=0)
         units = np.sqrt(squares / np.maximum((~np.isnan(Y)).sum(axis=0), 1))
-        origin, spreads = (X.min(axis=0), spread(X)) if scale_inputs else (None, None)
+        origin, stds = (
+            (X.min(axis=0), standard_deviation(X)) if scale_inputs else (None, None)
+        )
         none, units = Y[:0].T, np.where(units > 0, units, 1)
-        empty = cls(X[:0], none, none, units, origin, spreads, np.arange(0))
+        empty = cls(X[:0], none, none, units, origin, stds, np.arange(0))
         return empty.extended(X, Y)
 
     def extended(self, X: Array, Y: Array) -> Self:
@@ -55,7 +57,7 @@ class Problem(NamedTuple):
         return self._replace(
             X=X,
             Y=np.ascontiguousarray(np.hstack([self.Y, np.nan_to_num(Y)])),
-            seen=np.ascontiguousarray(np.hstack([self.seen, ~np.isnan(Y)])),
+            observed=np.ascontiguousarray(np.hstack([self.observed, ~np.isnan(Y)])),
             traced=np.argsort(X[:, 0], kind="stable")[ranks],
         )
 
@@ -90,7 +92,7 @@ def check_size(data: Problem, kernel: Kernel, dof: int) -> None:
             "kernel. One input column with a Matern or RBF kernel allows far more."
         )
     width = size or 1
-    if n > (limit := _MAX_SHOCKS // (width * max(D * dof, width))):
+    if n > (limit := _MAX_WHITENED // (width * max(D * dof, width))):
         raise ValueError(
             f"X has {n:,} rows, past the limit of {limit:,} for {D} series with this "
             "kernel. Matern(nu=0.5) allows the most rows."

@@ -4,9 +4,9 @@ The model is yₜ ~ N(0, L Uₜ Uₜᵀ Lᵀ + floor), where each entry of the D
 Gaussian process of unit variance. L is a fixed base times a lower triangular B, with
 BBᵀ ~ Wishart(D + 1, I / (D + 1)). The kernel's log parameters θ are Gaussian.
 
-The chain holds U as shocks w, with U = R w and RRᵀ = (K⁻¹ + λI)⁻¹. The constant λ is
-about what one row tells of one entry of U, so w's posterior has about unit scale,
-whatever θ is. For each function, the prior is then
+The chain holds U as whitened variables w, with U = R w and RRᵀ = (K⁻¹ + λI)⁻¹. The
+constant λ is about what one row tells of one entry of U, so w's posterior has about
+unit scale, whatever θ is. For each function, the prior is then
 
     log p(w | θ) = −‖w‖² / 2 + λ ‖U‖² / 2 − log |I + λK| / 2 + constant.
 
@@ -21,10 +21,10 @@ from scipy.spatial import KDTree
 
 from bayesnp.covariance.wishart.likelihood import log_likelihood
 from bayesnp.covariance.wishart.roots import Root, square_root, with_unit_variance
-from bayesnp.inference import slice_sample
-from bayesnp.inference.hamiltonian import split_hamiltonian
+from bayesnp.inference.mcmc.hmc import split_hamiltonian
+from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.kernels import Kernel
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 PRECISION = 0.5  # λ
 THETA_STD = 2.0
@@ -33,14 +33,14 @@ _TARGET_ACCEPTANCE = 0.7
 
 
 class Rows(Protocol):
-    """Inputs X, (n, d); series Y, (D, n); and ``seen``, which like Y is 0 at gaps."""
+    """Inputs X, (n, d); series Y, (D, n); and ``observed``, like Y 0 at gaps."""
 
     @property
     def X(self) -> Array: ...
     @property
     def Y(self) -> Array: ...
     @property
-    def seen(self) -> Array: ...
+    def observed(self) -> Array: ...
 
 
 class Prior(NamedTuple):
@@ -55,7 +55,7 @@ class Prior(NamedTuple):
 class State(NamedTuple):
     """The unknowns, then what follows from them and what the last sweep did."""
 
-    shocks: Array  # (n, p, D ν)
+    whitened: Array  # (n, p, D ν)
     scale: Array  # B's lower triangle, row by row, with the log of its diagonal
     theta: Array
     values: Array  # U, as (n, D ν)
@@ -71,23 +71,21 @@ class Tuning(NamedTuple):
     n_adapted: int
 
 
-def initialise(
-    rng: np.random.Generator, rows: Rows, prior: Prior
-) -> tuple[State, Tuning]:
+def initialise(rng: Rng, rows: Rows, prior: Prior) -> tuple[State, Tuning]:
     """Start each chain at its own random departure from the constant covariance."""
     n, D, theta = len(rows.X), len(prior.base), prior.kernel.theta
     root = _root(theta, rows, prior)
     frame = np.linalg.qr(rng.standard_normal((prior.dof, D)))[0].T * np.sqrt(prior.dof)
-    shocks = root.apply_transpose(PRECISION * np.tile(frame.ravel(), (n, 1)))
-    shocks += rng.standard_normal(shocks.shape)
+    whitened = root.apply_transpose(PRECISION * np.tile(frame.ravel(), (n, 1)))
+    whitened += rng.standard_normal(whitened.shape)
     scale = np.zeros(D * (D + 1) // 2)
-    state = State(shocks, scale, theta, root.apply(shocks), 1.0, np.zeros_like(theta))
+    state = State(
+        whitened, scale, theta, root.apply(whitened), 1.0, np.zeros_like(theta)
+    )
     return state, Tuning(0.1, np.full_like(theta, 0.3), 0)
 
 
-def step(
-    rng: np.random.Generator, state: State, rows: Rows, prior: Prior, tuning: Tuning
-) -> State:
+def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> State:
     """Make one sweep."""
     root, start = _root(state.theta, rows, prior), state.theta
     state = _move_functions(rng, state, root, rows, prior, tuning.step_size)
@@ -107,22 +105,23 @@ def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
 
 
 def with_more_rows(
-    rows: Rows, prior: Prior, old_base: Array, rng: np.random.Generator, state: State
+    rows: Rows, prior: Prior, old_base: Array, rng: Rng, state: State
 ) -> State:
     """Extend a state to ``rows``, keeping Σ at the old ones about as it was.
 
-    New rows get fresh shocks, and are then drawn towards the nearest old row's U.
+    New rows get fresh whitened variables, and are then drawn towards the nearest old
+    row's U.
     """
-    n_old, root = len(state.shocks), _root(state.theta, rows, prior)
-    fresh = rng.standard_normal((len(rows.X) - n_old, *state.shocks.shape[1:]))
-    shocks = np.concatenate([state.shocks, fresh])
+    n_old, root = len(state.whitened), _root(state.theta, rows, prior)
+    fresh = rng.standard_normal((len(rows.X) - n_old, *state.whitened.shape[1:]))
+    whitened = np.concatenate([state.whitened, fresh])
     nearest = KDTree(rows.X[:n_old]).query(rows.X[n_old:])[1]
     aim = np.concatenate([state.values, state.values[nearest]])
-    shocks += root.apply_transpose(PRECISION * (aim - root.apply(shocks)))
+    whitened += root.apply_transpose(PRECISION * (aim - root.apply(whitened)))
     B = np.linalg.solve(prior.base, old_base @ scale_factor(state.scale))
     np.fill_diagonal(B, np.log(B.diagonal()))
     scale = B[np.tri(len(B), dtype=bool)]
-    return state._replace(shocks=shocks, scale=scale, values=root.apply(shocks))
+    return state._replace(whitened=whitened, scale=scale, values=root.apply(whitened))
 
 
 def scale_factor(scale: Array) -> Array:
@@ -135,10 +134,10 @@ def scale_factor(scale: Array) -> Array:
 
 
 def log_factor(
-    shocks: Array, scale: Array, root: Root, rows: Rows, prior: Prior
+    whitened: Array, scale: Array, root: Root, rows: Rows, prior: Prior
 ) -> tuple[float, Array, Array]:
     """Return the log posterior less −‖w‖² / 2, and its gradients by w and by scale."""
-    B, U = scale_factor(scale), root.apply(shocks)
+    B, U = scale_factor(scale), root.apply(whitened)
     L, wide = prior.base @ B, _by_series(U, prior)
     value, by_A = _likelihood(L @ wide, rows, prior)
     by_U = PRECISION * U
@@ -154,41 +153,39 @@ def log_factor(
 
 
 def _move_functions(
-    rng: np.random.Generator,
-    state: State,
-    root: Root,
-    rows: Rows,
-    prior: Prior,
-    step_size: float,
+    rng: Rng, state: State, root: Root, rows: Rows, prior: Prior, step_size: float
 ) -> State:
     # Given U, each coordinate of B has a posterior of about this width.
-    unit, split = (2 * len(rows.X) + 2 * len(prior.base)) ** -0.5, state.shocks.size
+    unit, split = (2 * len(rows.X) + 2 * len(prior.base)) ** -0.5, state.whitened.size
 
     def unpack(point: Array) -> tuple[Array, Array]:
-        return point[:split].reshape(state.shocks.shape), unit * point[split:]
+        return point[:split].reshape(state.whitened.shape), unit * point[split:]
 
     def target(point: Array) -> tuple[float, Array]:
-        value, by_shocks, by_scale = log_factor(*unpack(point), root, rows, prior)
-        return value, np.append(by_shocks, unit * by_scale)
+        value, by_whitened, by_scale = log_factor(*unpack(point), root, rows, prior)
+        return value, np.append(by_whitened, unit * by_scale)
 
     with np.errstate(all="ignore"):  # A trajectory that overflows is rejected.
         point, acceptance = split_hamiltonian(
             rng,
-            np.append(state.shocks, state.scale / unit),
+            np.append(state.whitened, state.scale / unit),
             target,
             split,
             # Now and then a short step, to leave places where Σ is nearly singular.
             step_size * 1.5 * np.sqrt(rng.random()),
             min(int(_TRAJECTORY_TIME / step_size) + 1, _MAX_STEPS),
         )
-    shocks, scale = unpack(point)
+    whitened, scale = unpack(point)
     return state._replace(
-        shocks=shocks, scale=scale, values=root.apply(shocks), acceptance=acceptance
+        whitened=whitened,
+        scale=scale,
+        values=root.apply(whitened),
+        acceptance=acceptance,
     )
 
 
 def _move_theta(
-    rng: np.random.Generator,
+    rng: Rng,
     state: State,
     root: Root,
     rows: Rows,
@@ -203,7 +200,7 @@ def _move_theta(
     """
     noise = rng.standard_normal(state.values.shape)
     pull = PRECISION * state.values + np.sqrt(PRECISION) * noise
-    residual = state.shocks - root.apply_transpose(pull)
+    residual = state.whitened - root.apply_transpose(pull)
     L = prior.base @ scale_factor(state.scale)
     start, centre = state.theta[index], prior.kernel.theta[index]
     latest: dict[float, tuple[State, Root]] = {}
@@ -213,10 +210,10 @@ def _move_theta(
         theta[index] = value
         moved = root if value == start else _root(theta, rows, prior)
         expected = moved.apply_transpose(pull)
-        shocks = expected + residual
-        U = moved.apply(shocks)
+        whitened = expected + residual
+        U = moved.apply(whitened)
         latest.clear()  # A root can be large, and the last one tried is the one taken.
-        latest[value] = state._replace(shocks=shocks, theta=theta, values=U), moved
+        latest[value] = state._replace(whitened=whitened, theta=theta, values=U), moved
         return (
             _likelihood(L @ _by_series(U, prior), rows, prior)[0]
             + (np.vdot(expected, expected) - U.shape[1] * moved.log_det) / 2
@@ -240,4 +237,4 @@ def _by_series(values: Array, prior: Prior) -> Array:
 def _likelihood(A: Array, rows: Rows, prior: Prior) -> tuple[float, Array]:
     """Return the log likelihood of A = LU, and its gradient in A's place."""
     by_row = A.reshape(len(A), prior.dof, -1)
-    return log_likelihood(by_row, rows.Y, rows.seen, prior.floor), A
+    return log_likelihood(by_row, rows.Y, rows.observed, prior.floor), A

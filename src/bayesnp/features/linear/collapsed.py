@@ -5,32 +5,27 @@ Without row n it predicts N(xₙ; zₙM, σ²(1 + zₙSzₙᵀ) I), which is all
 conditional needs. So a sweep costs O(NK(K + D)).
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit
 
-from bayesnp.features.columns import (
+from bayesnp.features.ibp.columns import (
     Binary,
     accept,
     add_row,
-    count_own,
+    count_singletons,
     prune,
-    replace_own,
+    replace_singletons,
     shuffle,
     with_room,
 )
 from bayesnp.features.linear.weights import design, posterior, ridges, update
-from bayesnp.numerics.arrays import Array, Indices
-
-# The sweep allocates nothing, which spares it the counting of references.
-_OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.jit import njit
 
 
 def sweep(
-    rng: np.random.Generator,
+    rng: Rng,
     X: Array,
-    seen: Binary,
+    observed: Binary,
     Z: Binary,
     variances: tuple[float, float],
     mass: float,
@@ -52,16 +47,17 @@ def sweep(
         np.empty((3, X.shape[1])),
     )
     rest = variances[0], ridge[1], rng.poisson(mass / len(X), len(X))
-    _sweep(rng, X, seen, slots, counts, size - 1, M, S, work, *rest)
+    _sweep(rng, X, observed, slots, counts, size - 1, M, S, work, *rest)
     kept = np.flatnonzero(np.append(1, counts))
     return prune(slots, counts), M[kept], S[kept][:, kept]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, **_OPTIONS)
+# It allocates nothing, which spares it the counting of references.
+@njit(fastmath={"contract", "reassoc"}, _nrt=False)
 def _sweep(
-    rng: np.random.Generator,
+    rng: Rng,
     X: Array,
-    seen: Binary,
+    observed: Binary,
     slots: Binary,
     others: Indices,
     width: int,
@@ -76,17 +72,18 @@ def _sweep(
 
     Most rows keep their features. So the posterior without the row, M − g·ue and
     S + g·uu, is read through u, e and the gain g, and written only if the row changes.
-    Under it, the present z has the error r, with s = Sz and the spread 1 + z·s.
+    Under it, the present z has the error r, with s = Sz and its variance inflated by 1
+    + z·s.
     """
     (N, D), (lists, by_slot, by_column) = X.shape, work
     order, held, u, s = lists[0], lists[1], by_slot[0], by_slot[1]
     e, r, mask = by_column[0], by_column[1], by_column[2]
     shuffle(rng, order, width)
     for n in range(N):
-        z, n_seen = slots[n], 0
+        z, n_observed = slots[n], 0
         for d in range(D):
-            e[d], mask[d] = X[n, d] - M[0, d], seen[n, d]
-            n_seen += seen[n, d]
+            e[d], mask[d] = X[n, d] - M[0, d], observed[n, d]
+            n_observed += observed[n, d]
         for j in range(width + 1):
             u[j] = S[0, j]
         n_held = 0
@@ -101,51 +98,56 @@ def _sweep(
         leverage, squares = u[0], 0.0
         for k in range(width):
             leverage += z[k] * u[k + 1]
-        spread = gain = 1 / (1 - leverage)
+        inflation = gain = 1 / (1 - leverage)
         for j in range(width + 1):
             s[j] = gain * u[j]
         for d in range(D):
             r[d] = gain * e[d]
             squares += mask[d] * r[d] ** 2
-        changed = n_seen < D
+        changed = n_observed < D
 
         for i in range(width):
             k = order[i]
             if not others[k]:
                 continue
             sign, pull = 1.0 - 2.0 * z[k], gain * u[k + 1]
-            new_spread = spread + 2 * sign * s[k + 1] + S[k + 1, k + 1]
-            new_spread += pull * u[k + 1]
+            new_inflation = inflation + 2 * sign * s[k + 1] + S[k + 1, k + 1]
+            new_inflation += pull * u[k + 1]
             new_squares = 0.0
             for d in range(D):
                 error = r[d] - sign * (M[k + 1, d] - pull * e[d])
                 new_squares += mask[d] * error**2
-            shrink = spread / new_spread
-            misfit = (new_squares * shrink - squares) / (spread * variance)
+            shrink = inflation / new_inflation
+            misfit = (new_squares * shrink - squares) / (inflation * variance)
             # A change that agrees with m other rows, and loses x of the log
-            # likelihood, has the chance m / (m + (N − m) eˣ).
+            # likelihood, has the probability m / (m + (N − m) eˣ).
             m, uniform = others[k] + z[k] * (N - 2 * others[k]), rng.random()
             threshold = m * (1 - uniform) / ((N - m) * uniform)
             # Bounds from below on log and exp refuse most changes without either.
-            x = (misfit + n_seen * (1 - shrink)) / 2
+            x = (misfit + n_observed * (1 - shrink)) / 2
             if 6 + x * (6 + x * (3 + x)) > 6 * threshold:
                 continue
-            if np.exp((misfit - n_seen * np.log(shrink)) / 2) < threshold:
-                z[k], spread, squares, changed = not z[k], new_spread, new_squares, True
+            if np.exp((misfit - n_observed * np.log(shrink)) / 2) < threshold:
+                z[k] = not z[k]
+                inflation = new_inflation
+                squares = new_squares
+                changed = True
                 for d in range(D):
                     r[d] -= sign * (M[k + 1, d] - pull * e[d])
                 for j in range(width + 1):
                     s[j] += sign * (S[k + 1, j] + pull * u[j])
 
         # A singleton's weights have their prior, so it only widens the spread.
-        n_own, room = count_own(z, others, width)
+        n_singletons, room = count_singletons(z, others, width)
         n_new = births[n]
-        if n_new != n_own and n_new <= room:
-            new_spread = spread + (n_new - n_own) / ridge
-            misfit = squares * (1 / new_spread - 1 / spread) / variance
-            if accept(rng, -(misfit + n_seen * np.log(new_spread / spread)) / 2):
-                width = replace_own(z, others, width, n_new)
-                spread, changed = new_spread, True
+        if n_new != n_singletons and n_new <= room:
+            new_inflation = inflation + (n_new - n_singletons) / ridge
+            misfit = squares * (1 / new_inflation - 1 / inflation) / variance
+            if accept(
+                rng, -(misfit + n_observed * np.log(new_inflation / inflation)) / 2
+            ):
+                width = replace_singletons(z, others, width, n_new)
+                inflation, changed = new_inflation, True
                 shuffle(rng, order, width)
                 for k in range(width):
                     if not others[k]:
@@ -153,11 +155,11 @@ def _sweep(
 
         if changed:
             for d in range(D):
-                if not seen[n, d]:
-                    error = np.sqrt(variance * spread) * rng.standard_normal()
+                if not observed[n, d]:
+                    error = np.sqrt(variance * inflation) * rng.standard_normal()
                     X[n, d] += error - r[d]
                     r[d] = error
             update(S, M, width + 1, u, e, -gain)
-            update(S, M, width + 1, s, r, 1 / spread)
+            update(S, M, width + 1, s, r, 1 / inflation)
         for k in range(width):
             others[k] += z[k]

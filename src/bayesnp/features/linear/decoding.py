@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import logit, softmax
 
-from bayesnp.features.columns import Binary
+from bayesnp.features.ibp.columns import Binary
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.batches import row_batches
 
 
-def feature_chances(
-    X: Array, seen: Binary, weights: Array, shares: Array, beam: int = 256
+def feature_probabilities(
+    X: Array, observed: Binary, weights: Array, shares: Array, beam: int = 256
 ) -> Array:
     """Return P(zₖ = 1 | x), for x ~ N(z · weights, I) and zₖ ~ Bernoulli(sharesₖ).
 
@@ -17,16 +17,20 @@ def feature_chances(
     """
     K, D = weights.shape
     batches = row_batches(len(X), max(K, 1) * (2 * beam + D))
-    return np.vstack([_search(X[b], seen[b], weights, shares, beam) for b in batches])
+    return np.vstack(
+        [_search(X[b], observed[b], weights, shares, beam) for b in batches]
+    )
 
 
-def _search(X: Array, seen: Binary, weights: Array, shares: Array, beam: int) -> Array:
+def _search(
+    X: Array, observed: Binary, weights: Array, shares: Array, beam: int
+) -> Array:
     """Write −log p(z | x) as ½ |Lᵀz − t|², whose term k needs only z from k onwards.
 
     Since z² = z, adding 2 |z|² − 2 Σz changes nothing, and makes the form definite.
     """
     n, K = len(X), len(weights)
-    visible = weights * seen[:, None]
+    visible = weights * observed[:, None]
     L = np.linalg.cholesky(visible @ weights.T + 4 * np.eye(K))
     pull = visible @ X[:, :, None] + (logit(shares) + 2)[:, None]
     target = np.linalg.solve(L, pull)[:, :, 0]

@@ -1,35 +1,36 @@
 """The linear-Gaussian latent feature model, as an estimator."""
 
-import warnings
-from numbers import Integral
-from os import PathLike
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, check_scalar
+from sklearn.utils.validation import check_array, check_is_fitted
 
-from bayesnp.features.columns import Binary, log_prior
-from bayesnp.features.linear.decoding import feature_chances
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.numbers import as_floats
+from bayesnp.base.options import one_of, read_positive, whole
+from bayesnp.base.table import Table, TableTransformer, read_table
+from bayesnp.base.warning import warn
+from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior, noise_prior
+from bayesnp.features.ibp.columns import Binary, log_prior
+from bayesnp.features.linear.decoding import feature_probabilities
 from bayesnp.features.linear.sampler import SAMPLER, Model
 from bayesnp.features.linear.variational import MAX_STEPS, MeanField
 from bayesnp.features.linear.weights import design, integrate, ridges
-from bayesnp.inference import SamplingMixin
-from bayesnp.inference.chains import Run
-from bayesnp.inference.fitting import all_or_nothing
-from bayesnp.inference.hyperpriors import GammaPrior, mass_prior, noise_prior
-from bayesnp.inference.options import check_choice, read_positive
-from bayesnp.inference.table import Table, TableTransformer, read_table
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.numerics.arrays import Array
 
 METHODS = ("gibbs", "nonconjugate", "slice", "variational")
 # Relative to X's spread. With less noise, taking a row out loses too many digits.
 _LEAST_NOISE = 1e-3
 
 
-class LinearGaussianIBP(SamplingMixin, TableTransformer):
+@estimator
+class LinearGaussianIBP(SamplingOptions, TableTransformer):
     """Rows that are sums of latent features, as many as the data call for.
 
     X = intercept + ZA + noise, where the binary Z has an Indian buffet prior and the
@@ -101,36 +102,14 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
     True
     """
 
-    def __init__(
-        self,
-        mass: float | None = None,
-        *,
-        noise: float | None = None,
-        weight_scale: float | None = None,
-        inference: str = "gibbs",
-        n_split_merges: int = 5,
-        max_features: int = 100,
-        n_warmup: int = 300,
-        n_draws: int = 1000,
-        n_chains: int = 4,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-        progress: bool = False,
-        checkpoint: str | PathLike | None = None,
-    ) -> None:
-        self.mass = mass
-        self.noise = noise
-        self.weight_scale = weight_scale
-        self.inference = inference
-        self.n_split_merges = n_split_merges
-        self.max_features = max_features
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.n_chains = n_chains
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.checkpoint = checkpoint
+    mass: float | None = None
+    _: KW_ONLY
+    noise: float | None = None
+    weight_scale: float | None = None
+    inference: Annotated[str, one_of(*METHODS)] = "gibbs"
+    n_split_merges: Annotated[int, whole(0, 1000)] = 5
+    max_features: Annotated[int, whole(1, 1000)] = 100
+    n_warmup: int = 300
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -141,7 +120,7 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
         for name in ("n_features_posterior_", "lower_bound_", "lower_bounds_"):
             self.__dict__.pop(name, None)
         if self.inference == "variational":
-            self._climb(table, model)
+            self._optimise(table, model)
         else:
             self._sample(SAMPLER, table, model)
         return self
@@ -156,25 +135,24 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
         table = read_table(self, X, like=self._table)
         rows = (table.in_units(table.values) - self.intercept_) / self.noise_
         shares = self.assignments_.sum(axis=0) / (len(self.assignments_) + 1)
-        return feature_chances(rows, table.seen, self.components_ / self.noise_, shares)
+        return feature_probabilities(
+            rows, table.observed, self.components_ / self.noise_, shares
+        )
 
     def inverse_transform(self, Z: ArrayLike) -> Array:
-        """Return the mean of the rows that have these features, or chances of them."""
+        """Return the mean of rows with these features, or their probabilities."""
         check_is_fitted(self)
-        chances = check_array(Z, ensure_min_features=0, input_name="Z")
-        if chances.shape[1] != self.n_components_:
+        probabilities = check_array(
+            as_floats(Z, "Z"), ensure_min_features=0, input_name="Z"
+        )
+        if probabilities.shape[1] != self.n_components_:
             raise ValueError(
                 f"Z needs {self.n_components_} columns, one for each feature, but has "
-                f"{chances.shape[1]}."
+                f"{probabilities.shape[1]}."
             )
-        return self.intercept_ + chances @ self.components_
+        return self.intercept_ + probabilities @ self.components_
 
     def _read_options(self, table: Table) -> Model:
-        check_choice(self.inference, "inference", METHODS)
-        for name, least in ("n_split_merges", 0), ("max_features", 1):
-            check_scalar(
-                getattr(self, name), name, Integral, min_val=least, max_val=1000
-            )
 
         def precision(name: str, most: float) -> float | None:
             bounds = _LEAST_NOISE * table.scale, most * table.scale
@@ -183,7 +161,9 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
 
         return Model(
             mass_prior(self.mass),
-            noise_prior(_LEAST_NOISE, int(table.seen.sum()), precision("noise", 1e3)),
+            noise_prior(
+                _LEAST_NOISE, int(table.observed.sum()), precision("noise", 1e3)
+            ),
             GammaPrior(fixed=precision("weight_scale", 30)),
             int(self.max_features),
             self.inference,
@@ -209,27 +189,29 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
         self._keep(best)
         self._warn_if_full(trace["n_features"].max(), run.prior)
 
-    def _climb(self, table: Table, model: Model) -> None:
+    def _optimise(self, table: Table, model: Model) -> None:
         field = MeanField(table, model)
         q, bounds, settled = field.search(np.random.default_rng(self.random_state))
-        self.lower_bounds_ = bounds - field.n_seen * np.log(table.scale)
+        self.lower_bounds_ = bounds - field.n_observed * np.log(table.scale)
         self.lower_bound_ = float(self.lower_bounds_[-1])
         self.mass_ = float(softmax(field.mass_terms(q)) @ field.masses)
         self.noise_ = table.scale * model.noise.mean(*field.noise_terms(q)) ** -0.5
         weight_precision = model.weight.mean(*field.weight_terms(q))
         self.weight_scale_ = table.scale * weight_precision**-0.5
-        self.reconstruction_ = table.in_units(q.chances.T @ q.means)
-        self._keep(q.chances[1:].T > 0.5)
-        self._warn_if_full(len(q.chances) - 1, model)
+        self.reconstruction_ = table.in_units(q.probabilities.T @ q.means)
+        self._keep(q.probabilities[1:].T > 0.5)
+        self._warn_if_full(len(q.probabilities) - 1, model)
         if not settled:
             fault = f"The bound was still rising after {MAX_STEPS} steps. Try 'gibbs'."
-            warnings.warn(fault, ConvergenceWarning, stacklevel=4)
+            warn(fault, ConvergenceWarning)
 
     def _given(self, Z: Binary) -> tuple[Array, float]:
         """Return the mean weights and log p(X | Z), on the table's own scale."""
-        X, seen, _, scale = self._table
+        X, observed, _, scale = self._table
         noise, weight = (self.noise_ / scale) ** 2, (self.weight_scale_ / scale) ** 2
-        return integrate(design(Z), X, seen, ridges(Z.shape[1], noise, weight), noise)
+        return integrate(
+            design(Z), X, observed, ridges(Z.shape[1], noise, weight), noise
+        )
 
     def _keep(self, Z: Binary) -> None:
         Z = Z[:, Z.any(axis=0) & ~Z.all(axis=0)]
@@ -245,4 +227,4 @@ class LinearGaussianIBP(SamplingMixin, TableTransformer):
     def _warn_if_full(self, n_features: int, model: Model) -> None:
         if n_features >= model.max_features:
             fault = f"All {n_features} features were in use. Raise max_features."
-            warnings.warn(fault, ConvergenceWarning, stacklevel=2)
+            warn(fault, ConvergenceWarning)

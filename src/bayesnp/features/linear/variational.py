@@ -12,11 +12,11 @@ import numpy as np
 from scipy import stats
 from scipy.special import betaln, digamma, entr, expit, log_softmax, logsumexp, softmax
 
+from bayesnp.base.progress import count_step
+from bayesnp.base.table import Table
 from bayesnp.features.linear.sampler import Model
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
-from bayesnp.inference.progress import count_step
-from bayesnp.inference.table import Table
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 MAX_STEPS = 500
 _TOLERANCE = 1e-6  # of the bound, for each entry of X
@@ -27,7 +27,7 @@ _MASSES = np.exp(np.arange(-12, 6, 0.2))
 class Factors(NamedTuple):
     """q(Z) and q(A). The first row of each is the intercept's."""
 
-    chances: Array  # (1 + K, N)
+    probabilities: Array  # (1 + K, N)
     means: Array  # (1 + K, D)
     variances: Array  # (1 + K, D)
 
@@ -36,8 +36,10 @@ class MeanField:
     """The bound on log p(X) for one table, and the steps that raise it."""
 
     def __init__(self, data: Table, model: Model) -> None:
-        self.X, self.seen, self.model = data.values, data.seen.astype(float), model
-        self.n_seen = np.count_nonzero(data.seen)
+        self.X = data.values
+        self.observed = data.observed.astype(float)
+        self.model = model
+        self.n_observed = np.count_nonzero(data.observed)
         shape, rate, fixed = model.mass
         self.masses = _MASSES if fixed is None else np.array([fixed])
         density = stats.gamma.logpdf(self.masses, shape, scale=1 / rate)
@@ -45,14 +47,14 @@ class MeanField:
 
     def residuals(self, q: Factors) -> Array:
         """Return X less its mean under q, and 0 where it is missing."""
-        return (self.X - q.chances.T @ q.means) * self.seen
+        return (self.X - q.probabilities.T @ q.means) * self.observed
 
     def noise_terms(self, q: Factors) -> tuple[float, float]:
         """Return half the number of errors, and half their expected sum of squares."""
         squares = np.square(self.residuals(q)).sum()
-        squares += np.vdot(q.chances @ self.seen, q.means**2 + q.variances)
-        squares -= np.vdot(q.chances**2 @ self.seen, q.means**2)
-        return self.n_seen / 2, squares / 2
+        squares += np.vdot(q.probabilities @ self.observed, q.means**2 + q.variances)
+        squares -= np.vdot(q.probabilities**2 @ self.observed, q.means**2)
+        return self.n_observed / 2, squares / 2
 
     def weight_terms(self, q: Factors) -> tuple[float, float]:
         """Return the same for the features' weights."""
@@ -64,7 +66,7 @@ class MeanField:
         Here a = α / ``max_features``, and mₖ is the expected number of ones.
         """
         N, most = len(self.X), self.model.max_features
-        a, m = self.masses / most, q.chances[1:].sum(axis=1, keepdims=True)
+        a, m = self.masses / most, q.probabilities[1:].sum(axis=1, keepdims=True)
         empty = (most - len(m)) * betaln(a, N + 1)
         used = betaln(m + a, N - m + 1).sum(axis=0)
         return self.log_masses + most * np.log(a) + used + empty
@@ -74,12 +76,12 @@ class MeanField:
         intercept = (q.means[0] ** 2 + q.variances[0]) / INTERCEPT_VARIANCE
         return float(
             self.model.noise.log_evidence(*self.noise_terms(q))
-            - self.n_seen * np.log(2 * np.pi) / 2
+            - self.n_observed * np.log(2 * np.pi) / 2
             + self.model.weight.log_evidence(*self.weight_terms(q))
             - (intercept + np.log(INTERCEPT_VARIANCE)).sum() / 2
             + (1 + np.log(q.variances)).sum() / 2
             + logsumexp(self.mass_terms(q))
-            + (entr(q.chances) + entr(1 - q.chances)).sum()
+            + (entr(q.probabilities) + entr(1 - q.probabilities)).sum()
         )
 
     def step(self, q: Factors) -> Factors:
@@ -87,55 +89,55 @@ class MeanField:
         noise = self.model.noise.mean(*self.noise_terms(q))
         weight = self.model.weight.mean(*self.weight_terms(q))
         shares, a = softmax(self.mass_terms(q)), self.masses / self.model.max_features
-        errors, seen = self.residuals(q), self.seen
-        chances, means, variances = q = Factors(*map(np.copy, q))
-        for k in reversed(range(len(chances))):
-            errors += np.outer(chances[k], means[k]) * seen
+        errors, observed = self.residuals(q), self.observed
+        probabilities, means, variances = q = Factors(*map(np.copy, q))
+        for k in reversed(range(len(probabilities))):
+            errors += np.outer(probabilities[k], means[k]) * observed
             prior = weight if k else 1 / INTERCEPT_VARIANCE
-            variances[k] = 1 / (prior + noise * chances[k] @ seen)
-            means[k] = noise * variances[k] * (chances[k] @ errors)
+            variances[k] = 1 / (prior + noise * probabilities[k] @ observed)
+            means[k] = noise * variances[k] * (probabilities[k] @ errors)
             if k:
-                m = chances[k].sum()
-                log_odds = shares @ digamma(m + a) - digamma(len(seen) - m + 1)
-                gain = errors @ means[k] - seen @ (means[k] ** 2 + variances[k]) / 2
-                chances[k] = expit(log_odds + noise * gain)
-            errors -= np.outer(chances[k], means[k]) * seen
+                m = probabilities[k].sum()
+                log_odds = shares @ digamma(m + a) - digamma(len(observed) - m + 1)
+                gain = errors @ means[k] - observed @ (means[k] ** 2 + variances[k]) / 2
+                probabilities[k] = expit(log_odds + noise * gain)
+            errors -= np.outer(probabilities[k], means[k]) * observed
         return q
 
-    def climb(self, q: Factors, bounds: list[float]) -> tuple[Factors, bool]:
+    def optimise(self, q: Factors, bounds: list[float]) -> tuple[Factors, bool]:
         """Step until the bound settles, noting each value. Say whether it did."""
         for _ in range(MAX_STEPS):
             bounds.append(self.bound(q := self.step(q)))
             count_step()
-            if bounds[-1] - bounds[-2] < _TOLERANCE * self.n_seen:
+            if bounds[-1] - bounds[-2] < _TOLERANCE * self.n_observed:
                 return q, True
         return q, False
 
-    def with_birth(self, rng: np.random.Generator, q: Factors) -> Factors:
+    def with_birth(self, rng: Rng, q: Factors) -> Factors:
         """Add a feature for the rows whose errors resemble those of a random row."""
         errors = self.residuals(q)
         sizes = np.square(errors).sum(axis=1) + 1e-300
         row = rng.choice(len(sizes), p=sizes / sizes.sum())
         has = errors @ errors[row] >= rng.choice([0, 0.5]) * sizes[row]
-        mean = has @ errors / (1 + has @ self.seen)
+        mean = has @ errors / (1 + has @ self.observed)
         new = has, mean, q.variances[0]
         return Factors(*(np.vstack(pair) for pair in zip(q, new, strict=True)))
 
-    def search(self, rng: np.random.Generator) -> tuple[Factors, Array, bool]:
+    def search(self, rng: Rng) -> tuple[Factors, Array, bool]:
         """Start with no features, and keep each birth or death that raises the bound.
 
         Returns the factors, the bound after each step, and whether it had settled.
         """
         N, D = self.X.shape
         q = Factors(np.ones((1, N)), np.zeros((1, D)), np.full((1, D), 1 / N))
-        q, settled = self.climb(q, bounds := [self.bound(q)])
+        q, settled = self.optimise(q, bounds := [self.bound(q)])
         failures = 0
         # Some births are tried, and then the death of each feature.
-        while (k := failures - _PATIENCE + 1) < len(q.chances):
+        while (k := failures - _PATIENCE + 1) < len(q.probabilities):
             failures += 1
             if k > 0:
                 trial = Factors(*(np.delete(each, k, axis=0) for each in q))
-            elif len(q.chances) <= self.model.max_features:
+            elif len(q.probabilities) <= self.model.max_features:
                 trial = self.with_birth(rng, q)
             else:
                 continue
@@ -143,5 +145,5 @@ class MeanField:
                 trial = self.step(trial)
             if (bound := self.bound(trial)) > bounds[-1] + 1:
                 bounds.append(bound)
-                (q, settled), failures = self.climb(trial, bounds), 0
+                (q, settled), failures = self.optimise(trial, bounds), 0
         return q, np.array(bounds), settled

@@ -6,11 +6,11 @@ A has the covariance σ²S. The mean is M = SZᵀX.
 """
 
 import numpy as np
-from numba import njit
 from scipy.linalg import lapack
 
-from bayesnp.features.columns import Binary
+from bayesnp.features.ibp.columns import Binary
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
 from bayesnp.numerics.linalg import cholesky, log_determinant
 
 #: The intercept's prior variance, where the columns' mean variance is 1.
@@ -38,14 +38,14 @@ def posterior(Z: Array, X: Array, ridge: Array) -> tuple[Array, Array]:
 
 
 def integrate(
-    Z: Array, X: Array, seen: Binary, ridge: Array, noise_variance: float
+    Z: Array, X: Array, observed: Binary, ridge: Array, noise_variance: float
 ) -> tuple[Array, float]:
     """Return M and log p(X | Z), with the entries that are not seen integrated out."""
-    complete = seen.all(axis=0)
+    complete = observed.all(axis=0)
     groups = [np.flatnonzero(complete), *np.flatnonzero(~complete)[:, None]]
     mean, log_evidence = np.empty((Z.shape[1], X.shape[1])), 0.0
     for columns in filter(len, groups):
-        rows = seen[:, columns[0]]
+        rows = observed[:, columns[0]]
         z, x = Z[rows], X[:, columns][rows]
         mean[:, columns] = M = posterior(z, x, ridge)[0]
         volume = log_determinant(cholesky(z.T @ z + np.diag(ridge)))
@@ -55,7 +55,7 @@ def integrate(
     return mean, log_evidence
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(fastmath={"contract"})
 def update(S: Array, M: Array, size: int, s: Array, e: Array, gain: float) -> None:
     """Add a row (z, x) to the first ``size`` rows of a posterior, or take it out.
 

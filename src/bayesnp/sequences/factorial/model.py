@@ -1,32 +1,32 @@
 """The factorial hidden Markov model, with a given number of sources or without."""
 
-from numbers import Integral
-from os import PathLike
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from sklearn.utils.validation import check_is_fitted, check_scalar
+from sklearn.utils.validation import check_is_fitted
 
-from bayesnp.inference import SamplingMixin
-from bayesnp.inference.chains import Run
-from bayesnp.inference.fitting import all_or_nothing
-from bayesnp.inference.hyperpriors import GammaPrior, mass_prior
-from bayesnp.inference.options import read_positive
-from bayesnp.inference.table import Table, read_table
-from bayesnp.numerics.arrays import Array, Seed
-from bayesnp.sequences.estimator import check_cells
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.options import read_positive, whole
+from bayesnp.base.table import Table, read_table
+from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.sequences.factorial.sampler import SAMPLER, Prior
 from bayesnp.sequences.factorial.switches import count_switches, joint_chain
-from bayesnp.sequences.paths import Mask, forward, smooth
+from bayesnp.sequences.hmm.base import check_cells
+from bayesnp.sequences.hmm.forward_backward import forward, smooth
 from bayesnp.sequences.reading import Steps, read_lengths, whole_steps
 from bayesnp.sequences.transformer import SequenceTransformer
 
 _MOST_SOURCES, _MOST_JOINT = 100, 10
 
 
-class FactorialHMM(SamplingMixin, SequenceTransformer):
+@estimator
+class FactorialHMM(SamplingOptions, SequenceTransformer):
     """A sum of sources, each of which switches on and off by its own Markov chain.
 
     While it is on, a source adds its own vector to each step. An intercept and Gaussian
@@ -54,7 +54,7 @@ class FactorialHMM(SamplingMixin, SequenceTransformer):
         K, the number of them. The next three are estimates given ``sources_``.
     components_, intercept_ : ndarray of shapes (K, D) and (D,)
     transitions_ : ndarray of shape (K, 2, 2)
-        Each source's chances of moving from off or on, to off or on.
+        Each source's probabilities of moving from off or on, to off or on.
     noise_ : float
     reconstruction_ : ndarray of shape (T, D)
         The posterior mean of each step without its noise, missing steps included.
@@ -68,40 +68,19 @@ class FactorialHMM(SamplingMixin, SequenceTransformer):
     joint states, so they refuse more than 10 sources.
     """
 
-    def __init__(
-        self,
-        n_sources: int | None = None,
-        *,
-        mass: float | None = None,
-        noise: float | None = None,
-        n_warmup: int = 300,
-        n_draws: int = 500,
-        n_chains: int = 4,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-        progress: bool = False,
-        checkpoint: str | PathLike | None = None,
-    ) -> None:
-        self.n_sources = n_sources
-        self.mass = mass
-        self.noise = noise
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.n_chains = n_chains
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.checkpoint = checkpoint
+    n_sources: Annotated[int, whole(1, _MOST_SOURCES)] | None = None
+    _: KW_ONLY
+    mass: float | None = None
+    noise: float | None = None
+    n_warmup: int = 300
+    n_draws: int = 500
 
     @all_or_nothing
     def fit(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
-        if (K := self.n_sources) is not None:
-            K = int(
-                check_scalar(K, "n_sources", Integral, min_val=1, max_val=_MOST_SOURCES)
-            )
+        K = self.n_sources and int(self.n_sources)
         self._table, data = self._read(X, lengths, None, y)
         scale = self._table.scale
         noise = read_positive(self.noise, "noise", 1e-4 * scale, 1e4 * scale)
@@ -111,23 +90,23 @@ class FactorialHMM(SamplingMixin, SequenceTransformer):
         return self
 
     def transform(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
-        """Return the chance that each source is on at each step of new sequences."""
-        states, moves, beliefs, first = self._joint_chain(X, lengths)
-        forward(beliefs, moves, first)
-        smooth(beliefs, moves, first)
-        return beliefs @ states
+        """Return P(on) for each source, at each step of new sequences."""
+        states, transitions, filtered, first = self._joint_chain(X, lengths)
+        forward(filtered, transitions, first)
+        smooth(filtered, transitions, first)
+        return filtered @ states
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return log p(xₜ | the steps before it in X), for each step."""
-        _, moves, logs, first = self._joint_chain(X, lengths)
-        return forward(logs, moves, first)
+        _, transitions, logs, first = self._joint_chain(X, lengths)
+        return forward(logs, transitions, first)
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> float:
         """Return the total log likelihood of new sequences."""
-        _, moves, logs, first = self._joint_chain(X, lengths, y)
-        return float(forward(logs, moves, first).sum())
+        _, transitions, logs, first = self._joint_chain(X, lengths, y)
+        return float(forward(logs, transitions, first).sum())
 
     def _read(
         self, X: ArrayLike, lengths: ArrayLike | None, like: Table | None, y: None
@@ -135,16 +114,16 @@ class FactorialHMM(SamplingMixin, SequenceTransformer):
         table = read_table(self, X, like)
         first = read_lengths(lengths, len(table.values), y)
         values = np.clip(table.values, -1e100, 1e100)
-        return table, Steps(values, whole_steps(~table.seen), first)
+        return table, Steps(values, whole_steps(~table.observed), first)
 
     def _summarise(self, run: Run) -> None:
-        table, (values, seen, first) = self._table, run.data
+        table, (values, observed, first) = self._table, run.data
         draws = [kept["paths"] for kept in run.interleaved()]
         K = int(np.bincount(list(map(len, draws))).argmax())
         self.n_sources_ = self._n_features_out = K
 
         def regress(paths: Mask) -> tuple[float, Array]:
-            design = np.vstack([seen, paths & seen], dtype=float).T
+            design = np.vstack([observed, paths & observed], dtype=float).T
             weights = np.linalg.lstsq(design, values)[0]
             return np.square(values - design @ weights).sum(), weights
 
@@ -169,12 +148,12 @@ class FactorialHMM(SamplingMixin, SequenceTransformer):
                 f"New sequences can be read with at most {_MOST_JOINT} sources, not "
                 f"{K}. Fit to them with the old ones, and read sources_."
             )
-        values, seen, first = self._read(X, lengths, self._table, y)[1]
+        values, observed, first = self._read(X, lengths, self._table, y)[1]
         check_cells(len(values), 2**K)
-        states, moves = joint_chain(self.transitions_)
+        states, transitions = joint_chain(self.transitions_)
         squares = cdist(
             values, self._weights[0] + states @ self._weights[1:], "sqeuclidean"
         )
         volume = values.shape[1] * np.log(2 * np.pi * self.noise_**2)
         logs = -(squares * (self._table.scale / self.noise_) ** 2 + volume) / 2
-        return states, moves, logs * seen[:, None], first
+        return states, transitions, logs * observed[:, None], first

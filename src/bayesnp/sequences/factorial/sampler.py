@@ -11,11 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from bayesnp.inference import Record, Sampler
-from bayesnp.inference.hyperpriors import GammaPrior, draw_mass
-from bayesnp.numerics.arrays import Array
-from bayesnp.sequences.factorial.switches import draw_chances, joint_chain, log_prior
-from bayesnp.sequences.paths import Mask, draw_backward, forward
+from bayesnp.conjugate.hyperpriors import GammaPrior, draw_mass
+from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.sequences.factorial.switches import (
+    draw_probabilities,
+    joint_chain,
+    log_prior,
+)
+from bayesnp.sequences.hmm.forward_backward import draw_backward, forward
 from bayesnp.sequences.reading import Steps
 
 # One source can take over from another only if they are redrawn together.
@@ -45,9 +49,7 @@ class State(NamedTuple):
     precision: float
 
 
-def initialise(
-    rng: np.random.Generator, data: Steps, prior: Prior
-) -> tuple[State, None]:
+def initialise(rng: Rng, data: Steps, prior: Prior) -> tuple[State, None]:
     """Start from no sources. A finite model takes the strongest that then appear."""
     (T, D), precision = data.values.shape, prior.precision.fixed or 1.0
     state = State(np.zeros((0, T), bool), np.zeros((1, D)), 1.0, precision)
@@ -64,18 +66,20 @@ def initialise(
     return state._replace(paths=paths[kept], weights=weights), None
 
 
-def step(
-    rng: np.random.Generator, state: State, data: Steps, prior: Prior, tuning: None
-) -> State:
+def step(rng: Rng, state: State, data: Steps, prior: Prior, tuning: None) -> State:
     """Redraw the paths, try births and deaths, recombine, and redraw the rest."""
     paths, weights, mass, precision = state
     order = rng.permutation(len(paths))
     for group in np.split(
         order, range(rng.integers(1, _GROUP + 1), len(order), _GROUP)
     ):
-        chances = [draw_chances(rng, paths[k], data.first, prior.shape) for k in group]
+        probabilities = [
+            draw_probabilities(rng, paths[k], data.first, prior.shape) for k in group
+        ]
         errors = residuals(state, data) + paths[group].T @ weights[1 + group]
-        new, _ = _paths_for(rng, weights[1 + group], chances, errors, precision, data)
+        new, _ = _paths_for(
+            rng, weights[1 + group], probabilities, errors, precision, data
+        )
         if prior.shape or new.any(axis=1).all():
             paths[group] = new
     if prior.n_sources is None:
@@ -84,7 +88,7 @@ def step(
         mass = draw_mass(rng, prior.mass, *state.paths.shape)
     state = _recombine(rng, state, data, prior)
     squares = np.square(residuals(state, data)).sum()
-    n_values = data.seen.sum() * data.values.shape[1]
+    n_values = data.observed.sum() * data.values.shape[1]
     return state._replace(
         mass=mass, precision=prior.precision.draw(rng, n_values / 2, squares / 2)
     )
@@ -96,13 +100,13 @@ def residuals(state: State, data: Steps) -> Array:
 
 
 def _design(paths: Mask, data: Steps) -> Array:
-    return np.vstack([data.seen, paths & data.seen], dtype=float)
+    return np.vstack([data.observed, paths & data.observed], dtype=float)
 
 
 def _paths_for(
-    rng: np.random.Generator,
+    rng: Rng,
     weights: Array,
-    chances: list[tuple[float, float]],
+    probabilities: list[tuple[float, float]],
     errors: Array,
     precision: float,
     data: Steps,
@@ -111,16 +115,16 @@ def _paths_for(
 
     Also returns the log of the likelihood's sum over paths, against all being off.
     """
-    on = np.reshape(chances, (-1, 2))
-    states, moves = joint_chain(np.stack([1 - on, on], axis=2))
+    on = np.reshape(probabilities, (-1, 2))
+    states, transitions = joint_chain(np.stack([1 - on, on], axis=2))
     signals = states @ weights
     logs = errors @ signals.T - np.square(signals).sum(axis=1) / 2
-    logs *= precision * data.seen[:, None]
-    log_total = forward(logs, moves, data.first).sum()
-    return states[draw_backward(rng, logs, moves, data.first)].T > 0, log_total
+    logs *= precision * data.observed[:, None]
+    log_total = forward(logs, transitions, data.first).sum()
+    return states[draw_backward(rng, logs, transitions, data.first)].T > 0, log_total
 
 
-def _jump(rng: np.random.Generator, state: State, data: Steps) -> State:
+def _jump(rng: Rng, state: State, data: Steps) -> State:
     """Propose a birth or a death, with the source's path summed out of the ratio.
 
     A birth draws log a evenly, b from its prior, w near one step's residual, and then
@@ -130,7 +134,7 @@ def _jump(rng: np.random.Generator, state: State, data: Steps) -> State:
     span, is_birth = math.log(10 * T), rng.random() < 0.5
     if is_birth:
         rest, errors = state, residuals(state, data)
-        chances = math.exp(-span * rng.random()), rng.random()
+        probabilities = math.exp(-span * rng.random()), rng.random()
         weight = rng.normal(errors[rng.integers(T)], precision**-0.5)
     elif len(paths):
         k = rng.integers(len(paths))
@@ -138,12 +142,14 @@ def _jump(rng: np.random.Generator, state: State, data: Steps) -> State:
             np.delete(paths, k, 0), np.delete(weights, 1 + k, 0), mass, precision
         )
         errors, weight = residuals(rest, data), weights[1 + k]
-        chances = draw_chances(rng, paths[k], data.first, 0.0)
-        if chances[0] < math.exp(-span):
+        probabilities = draw_probabilities(rng, paths[k], data.first, 0.0)
+        if probabilities[0] < math.exp(-span):
             return state
     else:
         return state
-    path, log_total = _paths_for(rng, weight[None], [chances], errors, precision, data)
+    path, log_total = _paths_for(
+        rng, weight[None], [probabilities], errors, precision, data
+    )
     distances = precision * np.square(errors - weight).sum(axis=1)
     log_proposal = logsumexp(-distances / 2) - math.log(T) + D / 2 * math.log(precision)
     log_ratio = log_total - weight @ weight / 2 - log_proposal
@@ -157,9 +163,7 @@ def _jump(rng: np.random.Generator, state: State, data: Steps) -> State:
     return state
 
 
-def _recombine(
-    rng: np.random.Generator, state: State, data: Steps, prior: Prior
-) -> State:
+def _recombine(rng: Rng, state: State, data: Steps, prior: Prior) -> State:
     """Flip one path wherever another is on, or everywhere, and then redraw the weights.
 
     Single paths cannot move from "A alone, B alone and both" to "A and B". This move

@@ -1,6 +1,6 @@
 """One source's path: a Markov chain on off and on, which is off before each sequence.
 
-It turns on with chance a, and stays on with chance b.
+It turns on with probability a, and stays on with probability b.
 """
 
 import math
@@ -8,8 +8,7 @@ import math
 import numpy as np
 from scipy.special import betaln
 
-from bayesnp.numerics.arrays import Array
-from bayesnp.sequences.paths import Mask
+from bayesnp.numerics.arrays import Array, Mask, Rng
 
 
 def count_switches(path: Mask, first: Mask) -> Array:
@@ -18,8 +17,8 @@ def count_switches(path: Mask, first: Mask) -> Array:
     return np.bincount(2 * before + path, minlength=4).reshape(2, 2).astype(float)
 
 
-def draw_chances(
-    rng: np.random.Generator, path: Mask, first: Mask, shape: float
+def draw_probabilities(
+    rng: Rng, path: Mask, first: Mask, shape: float
 ) -> tuple[float, float]:
     """Draw a and b given a path. b's prior is uniform, and a's is ∝ a^(shape − 1)."""
     (stays_off, starts), (stops, stays_on) = count_switches(path, first)
@@ -39,7 +38,7 @@ def joint_chain(transitions: Array) -> tuple[Array, Array]:
     states = (
         np.arange(2 ** len(transitions))[:, None] >> np.arange(len(transitions)) & 1
     )
-    moves = transitions[np.arange(len(transitions)), states[:, None], states].prod(
+    joint = transitions[np.arange(len(transitions)), states[:, None], states].prod(
         axis=2
     )
-    return states.astype(float), np.vstack([moves[0], moves])
+    return states.astype(float), np.vstack([joint[0], joint])

@@ -1,0 +1,1 @@
+"""The simple covariances that any other model must beat."""

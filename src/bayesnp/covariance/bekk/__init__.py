@@ -1,0 +1,1 @@
+"""Multivariate GARCH in the BEKK form."""

@@ -1,0 +1,210 @@
+"""The generalised Wishart process as an estimator."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+from sklearn.utils import gen_batches
+
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.options import read_count, read_real
+from bayesnp.base.outputs import read_outputs
+from bayesnp.base.workers import one_thread
+from bayesnp.covariance.estimator import CovarianceModel
+from bayesnp.covariance.wishart import sampler
+from bayesnp.covariance.wishart.prediction import Draw, covariances
+from bayesnp.covariance.wishart.problem import SAMPLER, Problem, check_size, make_prior
+from bayesnp.covariance.wishart.roots import state_size, with_unit_variance
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.kernels import RBF, Kernel
+from bayesnp.kernels.options import OurKernel
+from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.gaussian import correlations, log_density
+
+_BATCH_ENTRIES, _BATCH_ROWS = 10**7, 2000
+
+
+@estimator
+class WishartProcess(SamplingOptions, CovarianceModel):
+    """A covariance matrix that changes with its inputs: Σ(x) = L U(x) U(x)ᵀ Lᵀ.
+
+    Each entry of the D × ν matrix U is a Gaussian process, so Σ is Wishart at every
+    input. U, L and the kernel's parameters are all sampled. Y may have NaN for missing
+    entries, which are integrated out. Its rows are taken to have a mean of zero.
+
+    With one input column, a sweep takes time linear in the rows. That is exact for
+    Matérn, constant and white kernels, with short sums and products of them, and RBF
+    correlations are approximated to within 0.005. Other kernels and inputs use a
+    low-rank form, right to 1e-8 of the largest variance, for up to 5,000 rows.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        How Σ changes, applied to X as it is, with dates in seconds. Each parameter
+        that is not fixed has a log-normal prior about its given value, with a log
+        standard deviation of 2. Chains start there, so give a period roughly right. L
+        carries the scale, so the kernel's overall variance is ignored. The default is
+        free of units: an RBF kernel with a length-scale for each column.
+    dof : int, optional
+        The degrees of freedom ν, which exceed D. The default, D + 1, lets Σ vary the
+        most. More keep it nearer to its average.
+    n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
+        As for every sampler: see :doc:`/book/sampling`.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (n, D, D)
+        The posterior mean of Σ at each training row, over every draw.
+    kernel_ : Kernel
+        The kernel at its parameters' posterior medians.
+    trace_ : xarray.Dataset
+        The kernel's parameters; ``covariance``, which is Σ at ``traced_rows_``; and
+        the Hamiltonian move's ``acceptance``.
+    traced_rows_ : ndarray
+        Up to 20 training rows, spread evenly over the first column's order.
+    output_names_ : list
+        The names of Y's columns, or their positions.
+    """
+
+    _takes_missing = True
+
+    kernel: OurKernel | None = None
+    _: KW_ONLY
+    dof: int | None = None
+    n_warmup: int = 300
+    n_draws: int = 700
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+        """Learn from inputs X, of shape (n, d), and zero-mean rows Y, of (n, D)."""
+        X, Y = self._read_rows(X, Y, reset=True)
+        least = Y.shape[1] + 1
+        dof = least if self.dof is None else self.dof
+        read_count(dof, "dof", least)
+        data = Problem.start(X, Y, scale_inputs=self.kernel is None)
+        kernel = self.kernel or RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
+        self._sample(SAMPLER, data, self._prior(data, kernel, dof))
+        return self
+
+    @all_or_nothing
+    def update(
+        self,
+        X: ArrayLike,
+        Y: ArrayLike,
+        *,
+        n_warmup: int | None = None,
+        n_draws: int | None = None,
+    ) -> Self:
+        """Take in further rows, and draw again from where the chains stand.
+
+        The rows may lie anywhere, not only after the old ones. The prior on L is
+        centred afresh on all the rows, as one ``fit`` to them would have it.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        Y : array-like of shape (m, D)
+        n_warmup : int, optional
+            The sweeps in which the chains settle to the new rows. The default is five
+            for each, up to the model's ``n_warmup``.
+        n_draws : int, optional
+            The draws that replace the old ones; by default the model's ``n_draws``.
+        """
+        X, Y = self._read_rows(X, Y, reset=False)
+        run = self._fitted_run()
+        data = run.data.extended(X, Y)
+        prior = self._prior(data, run.prior.kernel, run.prior.dof)
+        self._carry_over(
+            partial(sampler.with_more_rows, data, prior, run.prior.base),
+            data,
+            prior,
+            n_warmup=min(5 * len(X), self.n_warmup) if n_warmup is None else n_warmup,
+            n_draws=n_draws,
+        )
+        return self
+
+    def predict_covariance(self, X: ArrayLike) -> Array:
+        """Return the posterior mean of Σ at each row of X, of shape (n, D, D)."""
+        batches = self._batches(self._read_inputs(X), expected=True)
+        return np.concatenate([draws.mean(axis=0) for _, draws in batches])
+
+    def predict_correlation(self, X: ArrayLike) -> Array:
+        """Return the posterior mean of the correlations, of shape (n, D, D)."""
+        batches = self._batches(self._read_inputs(X))
+        return np.concatenate(
+            [correlations(draws).mean(axis=0) for _, draws in batches]
+        )
+
+    def credible_band(
+        self, X: ArrayLike, level: float = 0.95, *, correlation: bool = False
+    ) -> tuple[Array, Array]:
+        """Return the ends of a central credible interval for each entry at each row.
+
+        Both have shape (n, D, D). They bound the covariances or, with ``correlation``,
+        the correlations.
+        """
+        read_real(level, "level", 0, 1)
+        ends = [(1 - level) / 2, (1 + level) / 2]
+        bands = [
+            np.quantile(correlations(draws) if correlation else draws, ends, axis=0)
+            for _, draws in self._batches(self._read_inputs(X))
+        ]
+        lower, upper = np.concatenate(bands, axis=1)
+        return lower, upper
+
+    def log_predictive(self, X: ArrayLike, Y: ArrayLike) -> Array:
+        """Return each row's log density in Y's units, of shape (n,).
+
+        The density is averaged over draws of Σ, so its tails are heavier than those of
+        a Gaussian with the mean covariance. Missing entries are integrated out.
+        """
+        X = self._read_inputs(X)
+        Y = read_outputs(self, Y, len(X), reset=False)
+        scores = []
+        for rows, draws in self._batches(X):
+            each = [log_density(Y[rows], covariance) for covariance in draws]
+            scores.append(logsumexp(each, axis=0) - np.log(len(each)))
+        return np.concatenate(scores)
+
+    def _prior(self, data: Problem, kernel: Kernel, dof: int) -> sampler.Prior:
+        check_size(data, kernel, dof)
+        Y = np.where(data.observed, data.Y, np.nan).T
+        return make_prior(kernel, dof, self._second_moment(Y))
+
+    def _summarise(self, run: Run) -> None:
+        theta = np.median(np.concatenate(run.per_row("theta")), axis=0)
+        self.kernel_ = run.data.kernel_in_units(run.prior.kernel, theta)
+        self.covariance_ = run.mean("covariance")
+        self.traced_rows_ = run.data.traced
+
+    def _batches(
+        self, X: Array, *, expected: bool = False
+    ) -> Iterator[tuple[slice, Array]]:
+        """Yield some rows at a time, with Σ there as (kept draws, rows, D, D)."""
+        run = self._fitted_run()
+        data, prior = run.data, run.prior
+        draws = [
+            Draw(
+                with_unit_variance(prior.kernel.with_theta(each["theta"]), data.X),
+                each["L"],
+                each["values"],
+                seed,
+            )
+            for seed, each in enumerate(run.interleaved())
+        ]
+        new = data.standardise_inputs(X)
+        # The low-rank form can be cubic in the old and the new rows together.
+        is_markov = state_size(prior.kernel, X.shape[1]) is not None
+        most = _BATCH_ROWS if is_markov else np.clip(len(data.X), 100, _BATCH_ROWS)
+        size = np.clip(_BATCH_ENTRIES // (len(draws) * prior.base.size), 1, most)
+        for rows in gen_batches(len(X), size):
+            with one_thread():
+                each = [
+                    covariances(d, data.X, new[rows], expected=expected) for d in draws
+                ]
+            yield rows, data.in_units(np.array(each) + prior.floor)

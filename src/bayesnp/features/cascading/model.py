@@ -1,0 +1,230 @@
+"""The belief network with a cascading buffet prior, as an estimator."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.numbers import as_floats
+from bayesnp.base.options import read_count, read_positive, whole
+from bayesnp.base.table import Table, TableTransformer, read_table
+from bayesnp.base.warning import warn
+from bayesnp.conjugate.hyperpriors import GammaPrior
+from bayesnp.features.cascading.network import Layer, Priors, depth, squash
+from bayesnp.features.cascading.prediction import descend, draw_parents
+from bayesnp.features.cascading.sampler import KEPT, SAMPLER
+from bayesnp.features.cascading.visible import Bounded, Linear
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.processes.checks import check_size
+
+_MOST_ROWS, _MOST_NUMBERS = 256, 2**24
+
+
+@estimator
+class CascadingIBP(SamplingOptions, TableTransformer):
+    """A deep belief network that learns its own depth, widths and edges.
+
+    A unit's input y is a bias, plus its parents' weighted outputs, plus Gaussian noise.
+    Its output is tanh(y / 2). The edges have a :class:`CascadingBuffet` prior, with an
+    α and a β for each layer. X's columns are the visible units, and should be in like
+    units. NaN marks a missing entry.
+
+    Parameters
+    ----------
+    mass, concentration : float, optional
+        α and β, from 0.001 to 100. By default each layer learns its own, under
+        exponential priors with mean 1.
+    bounds : (float, float), optional
+        An open interval that holds all data. X is then the visible units' outputs,
+        stretched to fill it, so it should not be much wider than their range. By
+        default X is their inputs, and is unbounded.
+    initial_widths : sequence of int, optional
+        The hidden layers that each chain starts with, as far as the rank of the data
+        and the two limits allow. ``()`` starts with none. By default, each layer has a
+        unit for each principal component of the one below that stands out from noise.
+    max_depth, max_width : int, default 8 and 200
+        The prior is cut off at so many hidden layers, up to 100, and at so many units
+        in each, up to 1,000. Reaching ``max_width`` gives a warning.
+    n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
+        The :ref:`options of every sampler <sampler-options>`.
+
+    Attributes
+    ----------
+    widths_ : tuple of int
+        The hidden layers' widths, lowest first, in one network: the first chain's last.
+    weights_ : list of ndarray
+        That network's weights, of shapes (widths_[0], D), (widths_[1], widths_[0]) and
+        so on. Zero is no edge. With no ``bounds``, the first are in X's units.
+    components_ : ndarray of shape (K, D)
+        The first of those, with no rows if there is no hidden layer.
+    activations_ : list of ndarray of shapes (n, widths_[0]), (n, widths_[1]), ...
+        The hidden units' outputs in the training rows, in the same draw.
+    depth_posterior_ : Series
+        The share of the draws with each number of hidden layers.
+    n_draws_, checkpoint_
+        The draws in each chain, and the file that holds them.
+
+    Notes
+    -----
+    ``trace_`` holds ``depth``, ``widths``, ``n_edges`` and ``noise``, the median
+    standard deviation of a visible input's noise.
+
+    The sampler is exact, but units come and go one at a time, so on large data the
+    widths remember where they started. Compare several ``initial_widths``. A unit with
+    one child, or with only weak edges, hardly changes the fit, and the prior supplies
+    some. So even pure noise gets a few units.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-1, 1, (100, 1)) + rng.normal(0, 0.1, (100, 6))
+    >>> model = CascadingIBP(n_warmup=50, n_draws=50, n_chains=1)
+    >>> import warnings
+    >>> from sklearn.exceptions import ConvergenceWarning
+    >>> with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    ...     filled = model.fit(X).reconstruct([[0.5, 0.5, 0.5, 0.5, 0.5, np.nan]])
+    >>> bool(abs(filled[0, -1] - 0.5) < 0.1)
+    True
+    """
+
+    mass: float | None = None
+    concentration: float | None = None
+    _: KW_ONLY
+    bounds: tuple[float, float] | None = None
+    initial_widths: Sequence[int] | None = None
+    max_depth: Annotated[int, whole(1, 100)] = 8
+    max_width: Annotated[int, whole(1, 1000)] = 200
+    n_warmup: int = 250
+    n_draws: int = 250
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn from X, of shape (n, D)."""
+        priors = self._read_options()
+        self._visible: Linear | Bounded
+        if self.bounds is None:
+            self._visible = Linear(table := read_table(self, X))
+        else:
+            self._visible = bounded = Bounded.of(self.bounds)
+            table = bounded.read(self, X, reset=True)
+        self._sample(SAMPLER, table, priors)
+        return self
+
+    def reconstruct(self, X: ArrayLike) -> Array:
+        """Return each entry's predictive mean given what its row has, as (n, D).
+
+        That fills in a NaN, and takes the noise out of an entry that is there. The
+        mean is over up to ten networks from each chain, which learn nothing from X.
+        """
+        table = self._read(X)
+        total = np.zeros_like(table.values)
+        for index, network in enumerate(self._networks):
+            visible = network[0]
+            for rows, draws in self._explain(network, table, index):
+                means = [
+                    self._visible.mean(visible.means(parents), visible.precisions)
+                    for parents in draws
+                ]
+                total[rows] += np.mean(means, axis=0)
+        return total / len(self._networks)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the mean outputs of the units in ``components_``, as (n, K)."""
+        table = self._read(X)
+        batches = self._explain(self._network, table, 0)
+        return np.vstack([np.mean(list(draws), axis=0) for _, draws in batches])
+
+    def inverse_transform(self, U: ArrayLike, layer: int = 0) -> Array:
+        """Return the rows that a hidden layer's outputs would give with no noise.
+
+        U has shape (n, widths_[layer]), and its values are usually between −1 and 1.
+        """
+        check_is_fitted(self)
+        layer = read_count(layer, "layer", 0, max(len(self.widths_) - 1, 0))
+        outputs = check_array(as_floats(U, "U"), ensure_min_features=0, input_name="U")
+        width, given = self._network[layer + 1].width, outputs.shape[1]
+        if given != width:
+            raise ValueError(
+                f"U needs {width} columns, one for each unit, but has {given}."
+            )
+        return self._visible.in_units(descend(self._network[: layer + 1], outputs))
+
+    def sample(self, n_rows: int = 1, random_state: Seed = None) -> Array:
+        """Draw new rows, or fantasies, from the posterior predictive distribution."""
+        check_is_fitted(self)
+        n, rng = read_count(n_rows, "n_rows"), np.random.default_rng(random_state)
+        check_size(n * self.n_features_in_, "Ask for fewer rows.")
+        inputs = np.empty((n, self.n_features_in_))
+        chosen = rng.integers(len(self._networks), size=n)
+        for index, network in enumerate(self._networks):
+            rows = np.flatnonzero(chosen == index)
+            means = descend(network, np.zeros((len(rows), 0)), rng)
+            inputs[rows] = rng.normal(means, network[0].precisions ** -0.5)
+        return self._visible.in_units(inputs)
+
+    def _read_options(self) -> Priors:
+        widths = None
+        if self.initial_widths is not None:
+            if np.ndim(self.initial_widths) != 1:
+                raise ValueError(
+                    "initial_widths must be a sequence, such as (20, 5), not "
+                    f"{self.initial_widths!r}."
+                )
+            widths = tuple(read_count(k, "initial_widths") for k in self.initial_widths)
+        mass, concentration = (
+            GammaPrior(fixed=read_positive(getattr(self, name), name, 1e-3, 100))
+            for name in ("mass", "concentration")
+        )
+        return Priors(
+            mass,
+            concentration,
+            max_depth=int(self.max_depth),
+            max_width=int(self.max_width),
+            initial_widths=widths,
+        )
+
+    def _read(self, X: ArrayLike) -> Table:
+        check_is_fitted(self)
+        return self._visible.read(self, X)
+
+    def _explain(
+        self, network: Sequence[Layer], table: Table, index: int
+    ) -> Iterator[tuple[slice, Iterator[Array]]]:
+        """Yield batches of rows, each with draws of its first hidden layer."""
+        # Each row may have gaps of its own, and so a square matrix of its own.
+        size = min(_MOST_ROWS, _MOST_NUMBERS // max(network[1].width, 1) ** 2)
+        for rows in gen_batches(len(table.values), size):
+            rng = np.random.default_rng([*self._fitted_run().seed.encode(), index])
+            yield (
+                rows,
+                draw_parents(rng, network, table.values[rows], table.observed[rows]),
+            )
+
+    def _summarise(self, run: Run) -> None:
+        self._network = last = run.chains[0].state
+        self._networks = [
+            [
+                layer._replace(**{name: kept[f"{name}_{m}"] for name in KEPT})
+                for m, layer in enumerate(last)
+            ]
+            for kept in run.interleaved()
+        ]
+        hidden, trace = last[1 : depth(last) + 1], run.trace()
+        self.widths_ = tuple(layer.width for layer in hidden)
+        self.activations_ = [squash(layer.inputs) for layer in hidden]
+        self.components_ = run.data.scale * last[0].weights.T
+        upper = [layer.weights.T.copy() for layer in hidden]
+        self.weights_ = [self.components_, *upper][: len(hidden)]
+        self._n_features_out = len(self.components_)
+        self.depth_posterior_ = run.shares("depth")
+        if (widest := trace["widths"].max()) >= run.prior.max_width:
+            fault = f"A layer used all of its {widest} units. Raise max_width."
+            warn(fault, ConvergenceWarning)

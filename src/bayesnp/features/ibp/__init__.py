@@ -1,0 +1,1 @@
+"""Moves on a binary matrix under the Indian buffet process, for any likelihood."""

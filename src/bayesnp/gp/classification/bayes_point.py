@@ -1,0 +1,141 @@
+"""The Bayes point machine: EP under the step likelihood.
+
+A label is the sign of f + σε, so p(y | f) = Φ(y f / σ). That is the probit likelihood
+of g = f / σ, whose kernel is k / σ², and it becomes the step as σ falls to zero. So
+the probit classifier's EP does all the work, on g.
+"""
+
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesnp.base.fitting import estimator
+from bayesnp.base.options import NonNegative
+from bayesnp.base.scaling import Units
+from bayesnp.gp.classification.base import BinaryFit, Classification
+from bayesnp.gp.estimator import check_dense_size
+from bayesnp.gp.inference.ep import expectation_propagation
+from bayesnp.gp.priors.base import LOG_BOUND
+from bayesnp.gp.priors.dense import DensePrior
+from bayesnp.kernels import Constant, Kernel, Linear
+from bayesnp.kernels.options import OurKernel
+from bayesnp.numerics.arrays import Array, Rng
+
+# Both are shares of f's prior standard deviation. The least keeps EP's matrices well
+# conditioned, and moves the Bayes point far less than EP's own error does.
+_LEAST_NOISE, _FIRST_NOISE = 1e-4, 0.3
+# Rows that conflict can leave g at zero, where rounding picks its sign.
+_LEAST_MARGIN = 0.01
+
+
+@dataclass
+class _ScaledPrior(DensePrior):
+    """The prior of g, under ``Constant(1 / σ²) * kernel``. Either may be held still."""
+
+    learn_noise: bool
+    learn_kernel: bool
+
+    @property
+    def bounds(self) -> Array:
+        bounds = np.full(len(self.point), LOG_BOUND * self.learn_kernel)
+        bounds[0] = 2 * np.log(_FIRST_NOISE / _LEAST_NOISE) * self.learn_noise
+        return bounds
+
+    def at(self, point: Array) -> Self:
+        return replace(self, kernel=self.kernel.with_theta(point))
+
+
+@estimator
+class BayesPointMachine(Classification):
+    """The average of the classifiers that fit the labels, by EP, up to 10,000 rows.
+
+    Each label is the sign of f(x), perhaps after Gaussian noise is added. Without
+    noise the posterior is the prior cut down to the version space, the functions that
+    get every label right. Its mean is the Bayes point, whose sign is the prediction.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        The prior covariance of f, applied to the inputs as they are. The default is
+        free of units: ``Linear() + Constant()``, on standardised columns.
+    noise : float, optional
+        The noise's standard deviation, in f's units. None learns it by maximising the
+        evidence. Zero gives the step likelihood, under which classes that the kernel
+        cannot separate are an error.
+    optimize : bool
+        Whether to learn the kernel's parameters as well.
+    n_restarts, random_state, progress
+        As in :class:`GPClassifier`.
+
+    Attributes
+    ----------
+    classes_, kernel_, n_iter_
+        As in :class:`GPClassifier`.
+    noise_ : float
+        The noise used; for more than two classes, a list of one a class. In place of
+        zero it is 1e-4 of f's prior standard deviation.
+    log_evidence_ : float
+        The approximate log p(y | X). Without noise, that is the log of the version
+        space's prior mass. For more than two classes, the sum over them.
+
+    Examples
+    --------
+    >>> model = BayesPointMachine(noise=0).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> model.predict([[2], [7]]).tolist()
+    ['a', 'b']
+    """
+
+    _is_dense = True
+
+    kernel: OurKernel | None = None
+    noise: NonNegative | None = None
+    optimize: bool = False
+
+    def predict_latent(self, X: ArrayLike) -> tuple[Array, Array]:
+        """Return the mean of f, which is the Bayes point, and its standard deviation.
+
+        With two classes they have shape (n,), and positive f favours
+        ``classes_[1]``. With more they have shape (n, n_classes).
+        """
+        mean, std = super().predict_latent(X)
+        return mean * self.noise_, std * self.noise_
+
+    def _read(self, X: object) -> Array:
+        rows = super()._read(X)
+        return self._units.standardise(rows)
+
+    def _fit_all(self, kernel: Kernel, X: Array, signs: Array) -> None:
+        check_dense_size(len(X), "Use SparseGPClassifier, which is linear in the rows.")
+        self._units = Units(0.0, 1.0)
+        if self.kernel is None:
+            kernel, self._units = Linear() + Constant(), Units.of(X)
+        super()._fit_all(kernel, self._units.standardise(X), signs)
+
+    def _fit_binary(
+        self, kernel: Kernel, X: Array, signs: Array, rng: Rng
+    ) -> BinaryFit:
+        size = float(np.sqrt(kernel.diag(X).mean())) or 1.0
+        noise = _FIRST_NOISE * size if self.noise is None else self.noise
+        scaled = Constant(max(noise, _LEAST_NOISE * size) ** -2.0) * kernel
+        prior = _ScaledPrior(scaled, X, self.noise is None, self.optimize)
+        learns = self.noise is None or self.optimize
+        fit, mean = self._approximate(expectation_propagation, prior, signs, learns)
+        # A version space is convex, so it holds its own mean unless it is empty.
+        if self.noise == 0 and (signs * mean < _LEAST_MARGIN).any():
+            raise ValueError(
+                f"The classes cannot be separated under {kernel}, or only by a margin "
+                "too thin to resolve, so noise=0 leaves no classifier. Pass "
+                "noise=None to learn the noise, or use a more flexible kernel."
+            )
+        return fit
+
+    def _keep(self, fits: list[BinaryFit]) -> None:
+        def noise(fit: Any) -> float:
+            return float(fit.posterior.kernel.left.variance) ** -0.5
+
+        super()._keep(fits)
+        self.noise_ = self._per_class(noise)
+        self.kernel_ = self._per_class(attrgetter("posterior.kernel.right"))

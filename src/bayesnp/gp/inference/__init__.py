@@ -1,0 +1,1 @@
+"""From a prior and a likelihood to a posterior and an evidence."""

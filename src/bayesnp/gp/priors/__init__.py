@@ -1,0 +1,1 @@
+"""Gaussian priors on a function at the training rows: dense or sparse."""

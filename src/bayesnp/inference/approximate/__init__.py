@@ -1,0 +1,1 @@
+"""Deterministic approximations, and the optimisers that they use."""

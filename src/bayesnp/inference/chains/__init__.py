@@ -1,0 +1,1 @@
+"""What runs, stores, judges and tests the chains of every sampler."""

@@ -1,0 +1,1 @@
+"""Markov chain moves that need only a density, or its gradient."""

@@ -1,0 +1,1 @@
+"""Independent draws: weighted, accepted or exact."""

@@ -1,0 +1,1 @@
+"""Summaries of draws that survive relabelling."""

@@ -1,0 +1,1 @@
+"""Finite mixtures of Gaussians, by variational Bayes or by EM."""

@@ -1,0 +1,1 @@
+"""The convolved multi-output Gaussian process."""

@@ -1,0 +1,161 @@
+"""The DTC, FITC and PITC forms of the convolved model, linear in the outputs.
+
+Each takes y ~ N(0, VVᵀ + Λ), where Λ is the noise plus what is kept of the residual
+K − VVᵀ: nothing, its diagonal, or one block for each output. Arrays hold the whole
+table, outputs first. A missing cell has y = 0, V = 0 and Λ = 1, so it adds nothing.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from bayesnp.multioutput.convolved.inducing import (
+    Projection,
+    own_blocks,
+    own_blocks_gradient,
+)
+from bayesnp.multioutput.convolved.prior import ConvolvedPrior
+from bayesnp.multioutput.posterior import Posterior
+from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.linalg import cholesky, invert_lower, log_determinant
+
+# Λ gains this share of the prior variance, which rounding in K − VVᵀ cannot undo.
+_JITTER = 1e-8
+
+
+class SparsePosterior(Posterior):
+    """Woodbury's identity, with A = I + VᵀΛ⁻¹V, for any block-diagonal Λ.
+
+    Given the inducing values, a new observation is independent of all others, and
+    keeps its whole residual variance.
+    """
+
+    prior: ConvolvedPrior
+
+    @abstractmethod
+    def _solve(self, values: Array) -> tuple[Array, float]:
+        """Return Λ⁻¹ values, for values of shape (D, n, k), and log |Λ|."""
+
+    @abstractmethod
+    def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
+        """Pull back ½(FFᵀ − Λ⁻¹), which on Λ's blocks is the derivative by Λ.
+
+        Return its trace for each output, and the derivatives through the kept residual
+        by V and, holding V, by ``point``.
+        """
+
+    def __init__(
+        self, prior: ConvolvedPrior, noise: Array, X: Array, Y: Array, inducing: Array
+    ) -> None:
+        self.prior, self.noise, self.X, self.observed = prior, noise, X, ~np.isnan(Y.T)
+        self.variance = np.square(prior.mixing).sum(axis=0)[:, None]
+        self.floor = noise[:, None] ** 2 + _JITTER * self.variance
+        self.projection = Projection(prior, inducing)
+        self.V = self.projection.features(X) * self.observed[..., None]
+        M = self.V.shape[2]
+        self.row_size = len(noise) * M
+
+        both = np.dstack([self.V, np.nan_to_num(Y.T)])
+        self.solved, log_det = self._solve(both)
+        gram = both.reshape(-1, M + 1).T @ self.solved.reshape(-1, M + 1)
+        factor = cholesky(np.eye(M) + gram[:M, :M])
+        self.root = invert_lower(factor).T  # root rootᵀ = A⁻¹
+        self.along = gram[M, :M] @ self.root
+        self.log_evidence = -0.5 * float(
+            gram[M, M]
+            - self.along @ self.along
+            + log_det
+            + log_determinant(factor)
+            + self.observed.sum() * np.log(2 * np.pi)
+        )
+
+    def gradient(self) -> tuple[Array, Array]:
+        # The derivative by the covariance is ½(FFᵀ − Λ⁻¹), with F = [Λ⁻¹V root, α].
+        mean = self.root @ self.along
+        mix = np.block([[self.root, -mean[:, None]], [np.zeros_like(mean), 1.0]])
+        F = np.tensordot(self.solved, mix, 1)
+        traces, by_V, by_point = self._through_kept(F)
+        by_V = by_V + np.tensordot(F, np.vstack([-self.root.T, mean]), 1)
+        by_point = by_point + self.projection.gradient(by_V, self.V, self.X)
+        by_point += self._through_variance(_JITTER * traces)
+        return by_point, 2 * self.noise**2 * traces
+
+    def moments(self, X: Array) -> tuple[Array, Array]:
+        mean, shared, own = self._predict(X)
+        return mean, np.square(shared).sum(axis=2) + own
+
+    def covariance(self, X: Array) -> Array:
+        _, shared, own = self._predict(X)
+        return shared @ shared.mT + own[..., None] * np.eye(len(self.noise))
+
+    def log_density(self, X: Array, Y: Array) -> Array:
+        mean, shared, own = self._predict(X)
+        observed = ~np.isnan(Y)
+        unit = observed / np.sqrt(own)
+        error, shared = np.nan_to_num(Y - mean) * unit, shared * unit[..., None]
+        factor = np.linalg.cholesky(np.eye(len(self.root)) + shared.mT @ shared)
+        explained = np.linalg.solve(factor, shared.mT @ error[..., None])[..., 0]
+        cells = error**2 + observed * np.log(2 * np.pi * own)
+        latents = 2 * np.log(factor.diagonal(axis1=1, axis2=2)) - explained**2
+        return -0.5 * (cells.sum(axis=1) + latents.sum(axis=1))
+
+    def _predict(self, X: Array) -> tuple[Array, Array, Array]:
+        """Return the mean, and the covariance as shared sharedᵀ + diag(own)."""
+        V = self.projection.features(X)
+        shared = V.swapaxes(0, 1) @ self.root
+        return shared @ self.along, shared, (self.floor + self._residual(V)).T
+
+    def _residual(self, V: Array) -> Array:
+        return self.variance - np.einsum("dnm,dnm->dn", V, V)
+
+    def _through_variance(self, by_variance: Array) -> Array:
+        by_mixing = 2 * self.prior.mixing * by_variance
+        return self.prior.chain(0.0, np.zeros_like(self.prior.blur), by_mixing)
+
+
+class Fitc(SparsePosterior):
+    """Keeps the residual's diagonal."""
+
+    _kept = 1.0
+
+    def _solve(self, values: Array) -> tuple[Array, float]:
+        diagonal = self.floor + self._kept * self._residual(self.V)
+        self.inverse = self.observed / diagonal
+        return values * self.inverse[..., None], np.log(diagonal[self.observed]).sum()
+
+    def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
+        by_diagonal = (np.einsum("dnm,dnm->dn", F, F) - self.inverse) / 2
+        traces = by_diagonal.sum(axis=1)
+        by_V = (-2 * self._kept * by_diagonal)[..., None] * self.V
+        return traces, by_V, self._through_variance(self._kept * traces)
+
+
+class Dtc(Fitc):
+    """Keeps none of the residual."""
+
+    _kept = 0.0
+
+
+class Pitc(SparsePosterior):
+    """Keeps the residual within each output."""
+
+    def _solve(self, values: Array) -> tuple[Array, float]:
+        both_observed = self.observed[:, :, None] & self.observed[:, None, :]
+        blocks = own_blocks(self.prior, self.X) * both_observed - self.V @ self.V.mT
+        np.einsum("dii->di", blocks)[:] += np.where(self.observed, self.floor, 1.0)
+        factors = np.linalg.cholesky(blocks)
+        self.inverse = np.linalg.inv(blocks) * both_observed
+        log_det = 2 * np.log(factors.diagonal(axis1=1, axis2=2)).sum()
+        return self.inverse @ values, log_det
+
+    def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
+        by_blocks = (F @ F.mT - self.inverse) / 2
+        by_point = own_blocks_gradient(self.prior, by_blocks, self.X)
+        return np.einsum("dii->d", by_blocks), -2 * by_blocks @ self.V, by_point
+
+
+APPROXIMATIONS: dict[str, type[SparsePosterior]] = {
+    "dtc": Dtc,
+    "fitc": Fitc,
+    "pitc": Pitc,
+}

@@ -1,0 +1,55 @@
+"""The predictive density of a row of outputs, in time linear in their number.
+
+Given the q noisy nodes f̂, the weights integrate out and leave independent Gaussians:
+
+    p(y) = ∫ N(f̂) ∏_d N(y_d; Σⱼ E[W_dj] f̂ⱼ, σ_y² + Σⱼ Var(W_dj) f̂ⱼ²) df̂.
+
+This mixture of scales has heavy tails. It is found by importance sampling, from a
+Student t about the posterior that f̂ would have if those variances did not depend on
+it.
+"""
+
+import numpy as np
+from scipy import stats
+from scipy.special import logsumexp
+
+from bayesnp.multioutput.gprn.posterior import Marginals
+from bayesnp.numerics.arrays import Array
+
+_DOF = 3
+_LOG2_DRAWS, _LOG2_LEAST_EACH = 10, 3
+
+
+def fixed_whitened(seed: int, n_components: int, n_nodes: int) -> Array:
+    """Return evenly spread Student t draws, of shape (S, draws, q)."""
+    power = max(_LOG2_DRAWS, _LOG2_LEAST_EACH + (n_components - 1).bit_length())
+    uniform = stats.qmc.Sobol(n_nodes, bits=52, rng=seed).random_base2(power)
+    each = 2 ** (power - (n_components - 1).bit_length())
+    return stats.t.ppf(uniform, _DOF).reshape(-1, each, n_nodes)[:n_components]
+
+
+def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array:
+    """Return log p of each row of Y, of shape (n, D), whose NaNs are left out."""
+    observed, Y = ~np.isnan(Y), np.nan_to_num(Y)
+    # From here the nodes are f̂ = mean + std z, with z standard normal.
+    mean, std = at.nodes[:, :, None], np.sqrt(at.node_variances)[:, None]
+    W, W_variance = at.weights.mT, at.weight_variances.mT
+
+    precision = observed[:, None] / (noise + (mean**2 + std**2) @ W_variance)
+    pull = std.mT * W * precision
+    curvature = np.eye(W.shape[2]) + pull @ (std.mT * W).mT
+    root = np.linalg.inv(np.linalg.cholesky(curvature))
+    centre = (Y[:, None] - mean @ W) @ pull.mT @ root.mT
+    z = (centre + whitened[:, None]) @ root
+    log_volume = np.log(root.diagonal(axis1=-2, axis2=-1)).sum(axis=-1, keepdims=True)
+    log_proposal = stats.t.logpdf(whitened, _DOF).sum(axis=-1)[:, None] - log_volume
+
+    f = mean + std * z
+    variance = noise + f**2 @ W_variance
+    terms = np.log(2 * np.pi * variance) + (Y[:, None] - f @ W) ** 2 / variance
+    log_joint = -(
+        (terms * observed[:, None]).sum(axis=-1)
+        + (z**2 + np.log(2 * np.pi)).sum(axis=-1)
+    )
+    total = logsumexp(log_joint / 2 - log_proposal, axis=(0, 2))
+    return np.where(observed.any(axis=1), total - np.log(whitened[..., 0].size), 0)

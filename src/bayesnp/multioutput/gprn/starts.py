@@ -1,0 +1,100 @@
+"""Where the searches begin. The bound has many local maxima, of a few kinds."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from scipy.linalg import eigh
+
+from bayesnp.kernels import RBF, Constant, Kernel
+from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
+from bayesnp.multioutput.gprn.observations import Observations
+from bayesnp.multioutput.gprn.posterior import Posterior, times
+from bayesnp.multioutput.gprn.variational import Moments
+from bayesnp.numerics.arrays import Array, Rng
+
+
+def default_kernels(stds: Array) -> tuple[Kernel, Kernel]:
+    """Return ARD kernels for inputs with these spreads. The weights' is smoother."""
+    lengthscale = np.sqrt(len(stds)) * stds
+    return RBF(lengthscale / 4, fixed="variance"), RBF(lengthscale, fixed="variance")
+
+
+def first_variances(
+    X: Array, node_kernel: Kernel, weight_kernel: Kernel, n_nodes: int, unit: float
+) -> Array:
+    """Give half of a mean square to the signal, and a quarter to each kind of noise."""
+    each = unit / n_nodes / (weight_kernel.diag(X).mean() or 1)
+    signal = each / (node_kernel.diag(X).mean() or 1)
+    return np.repeat([signal / 2, each / 4, unit / 4], [n_nodes, n_nodes, 1])
+
+
+def starts(
+    rng: Rng, data: Observations, hyper: Hyperparameters, vary: bool
+) -> Iterator[tuple[Hyperparameters, Moments]]:
+    """Yield starts without end.
+
+    In the first, the nodes are the outputs' principal components. In the second, the
+    last node is constant, so that its weights carry what is each output's own. In the
+    third, the first node follows a component that turns with x. After that, or if the
+    weights are constant, the nodes are random blends of the outputs and, with ``vary``,
+    N(0, 1) is added to the kernels' log parameters. Every other such start has a
+    constant last node again.
+    """
+    (n, D), q = data.Y.shape, len(hyper.signal)
+    size = np.sqrt(hyper.signal * hyper.node_kernel.diag(data.X).mean())[:, None]
+    n_kernel = len(hyper.node_kernel.theta) + len(hyper.weight_kernel.theta)
+    components = np.linalg.svd(data.Y, full_matrices=False)[0].T[:q]
+    can_turn = not isinstance(hyper.weight_kernel, Constant)
+    for index in count():
+        nodes = rng.standard_normal((q, D)) @ data.Y.T
+        step = np.zeros(n_kernel + len(hyper.variances))
+        if index == 0:
+            nodes[: len(components)] = components
+        elif index == 1 and can_turn:
+            nodes[: len(components)], nodes[-1] = components, 1
+        elif index == 2 and can_turn:
+            nodes[0] = _turning_component(data, hyper.weight_kernel)
+        elif vary:
+            step[:n_kernel] = rng.standard_normal(n_kernel)
+        if index > 3 and index % 2 == 0 and can_turn:
+            nodes[-1] = 1
+        norms = np.sqrt(np.mean(nodes**2, axis=1, keepdims=True))
+        nodes *= size / np.where(norms > 0, norms, 1)
+        variances = np.tile(size**2 / 10, n)
+        yield hyper.moved(step), Moments(nodes, variances, np.zeros((q, n, D)))
+
+
+def at_new_rows(posterior: Posterior, X: Array, Y: Array) -> Moments:
+    """Guess the weights at new rows by prediction, and then each row's nodes from Y.
+
+    Nodes that had not seen Y would drag the weights, which a sweep takes first, to a
+    poor local maximum. The posterior has one component.
+    """
+    at, observed = posterior.marginals(X), ~np.isnan(Y)
+    f, std = at.nodes[0], np.sqrt(at.node_variances)
+    W = observed[..., None] * at.weights[0]
+    doubt = posterior.hyper.noise + times(at.weight_variances, f**2 + std**2)
+    scaled = W * std[:, None]
+    pull = (scaled / doubt[..., None]).mT
+    gain = np.linalg.inv(np.eye(f.shape[1]) + pull @ scaled)
+    f = f + std * times(gain @ pull, np.nan_to_num(Y) - times(W, f))
+    variances = std**2 * gain.diagonal(axis1=1, axis2=2)
+    return Moments(f.T, variances.T, np.moveaxis(W, -1, 0))
+
+
+def _turning_component(data: Observations, weight_kernel: Kernel) -> Array:
+    """Return ±‖yᵢ‖, with the signs s that make the directions sᵢ yᵢ change smoothly.
+
+    They are those of the leading eigenvector of K_w ∘ (the rows' cosines). Sweeps can
+    seldom mend wrong signs, since a whole stretch of rows would have to flip at once.
+    """
+    lengths = np.linalg.norm(data.Y, axis=1)
+    directions = data.Y / np.where(lengths > 0, lengths, 1)[:, None]
+    agreement = weight_kernel(data.X) * (directions @ directions.T)
+    # Evening out the rows' weights keeps the eigenvector from dying away in places.
+    weights = np.abs(agreement).sum(axis=1)
+    scale = np.sqrt(np.where(weights > 0, weights, 1))
+    last = [len(lengths) - 1] * 2
+    vector = eigh(agreement / np.outer(scale, scale), subset_by_index=last)[1][:, 0]
+    return np.copysign(lengths, vector)

@@ -1,0 +1,1 @@
+"""The finite hidden Markov model, and what the infinite ones share with it."""

@@ -1,0 +1,101 @@
+"""A hidden Markov model with a given number of states."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.options import Count, Natural, NonNegative, Positive, whole
+from bayesnp.inference.approximate.em import Inference, keep_objectives
+from bayesnp.numerics.arrays import Seed
+from bayesnp.sequences.hmm.base import HiddenMarkovModel, check_cells
+from bayesnp.sequences.hmm.forecast import Chain
+from bayesnp.sequences.hmm.forward_backward import forward
+from bayesnp.sequences.hmm.search import seed
+from bayesnp.sequences.hmm.variational import Model, em_step, optimise, vb_step
+from bayesnp.sequences.ihmm.hdp import MAX_STATES
+
+
+@estimator
+class FiniteHMM(HiddenMarkovModel):
+    """A hidden Markov model with K states, by variational Bayes or by EM.
+
+    Parameters
+    ----------
+    n_states : int, default 4
+        K. Variational Bayes tends to leave spare states empty, and EM to use them.
+    emission, prior, alphabet, order, dof
+        As for :class:`InfiniteHMM`.
+    inference : {"variational", "em"}
+        The first predicts at the posterior's centre. The second maximises the
+        likelihood, with the priors at a thousandth of their weight.
+    concentration : float, default 4.0
+        Each row of transitions is Dirichlet, with this total shared evenly.
+    n_restarts : int, default 4
+        How many more searches to make, from random starts. The highest is kept.
+    max_iter : int, default 1000
+    tol : float, default 1e-6
+        A search ends when an iteration gains fewer nats than this for each step.
+    random_state : int, Generator or None
+    progress : bool, default False
+        Whether to show a count of the steps, as the fit goes.
+
+    Attributes
+    ----------
+    states_ : ndarray of shape (T,)
+        The likeliest path, with 0 for the state that is used most.
+    initial_, transitions_, means_, covariances_, intercepts_, coefficients_, emissions_
+        As for :class:`InfiniteHMM`.
+    lower_bound_ : float
+        The bound on the log evidence, or under "em" the log likelihood.
+    lower_bounds_ : ndarray of shape (``n_iter_``,)
+        Its value at each iteration.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> FiniteHMM(2, "categorical").fit("aaaaaaaabbbbbaaaa").states_.tolist()
+    [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 0, 0, 0, 0]
+    """
+
+    n_states: Annotated[int, whole(1, MAX_STATES)] = 4
+    emission: str = "gaussian"
+    _: KW_ONLY
+    inference: Inference = "variational"
+    concentration: Positive = 4.0
+    n_restarts: Natural = 4
+    max_iter: Count = 1000
+    tol: NonNegative = 1e-6
+    random_state: Seed = 0
+    progress: bool = False
+
+    @all_or_nothing
+    def fit(
+        self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
+    ) -> Self:
+        """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
+        series = self._read_training(X, lengths, y)
+        check_cells(len(series.rows), K := int(self.n_states))
+        model = Model(self._family, float(self.concentration))
+        step = em_step if self.inference == "em" else vb_step
+        rng, searches = np.random.default_rng(self.random_state), []
+        for _ in range(1 + self.n_restarts):
+            # A seed has seen few steps, and only its prior keeps it from fitting them.
+            start = vb_step(model, series, seed(rng, model.family, series.rows, K))[1]
+            searches.append(
+                optimise(step, model, series, start, self.max_iter, self.tol)
+            )
+        objectives, summary = max(searches, key=lambda each: each[0][-1])
+        summary = summary.take(np.argsort(-summary.counts.sum(axis=0), kind="stable"))
+        self._posterior = model, summary
+        point = model.maximum_likelihood if step is em_step else model.estimate
+        self._describe(*(parameters := point(summary)))
+        self.states_ = self._decode(series)
+        filtered = self._log_densities(self._theta, series.rows)
+        forward(filtered, parameters[0], series.first)
+        self._chains = [Chain(*parameters, filtered[-1].copy())]
+        self._forecast_seed = int(rng.integers(2**63))
+        keep_objectives(self, objectives, self.tol * len(series.rows))
+        return self

@@ -1,0 +1,133 @@
+"""What the hidden Markov models that sample have in common."""
+
+from dataclasses import KW_ONLY, replace
+from functools import partial
+from typing import Annotated, Any, ClassVar
+
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_scalar
+
+from bayesnp.base.fitting import estimator
+from bayesnp.base.options import Count, Share, read_real, whole
+from bayesnp.families.base import Family, Parameters
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.inference.summaries.partitions import by_size, representative
+from bayesnp.numerics.arrays import Rng
+from bayesnp.sequences.hmm.base import HiddenMarkovModel
+from bayesnp.sequences.hmm.forecast import Chain
+from bayesnp.sequences.ihmm.hdp import HDP, MAX_STATES, Hyperprior, Hyperpriors
+from bayesnp.sequences.ihmm.parallel import on_cluster, on_threads
+from bayesnp.sequences.ihmm.paths import Data, keep_states, path_statistics
+from bayesnp.sequences.ihmm.sampler import Prior, State, extended, shared_step
+
+# To predict, states come into view until no row leaves more than this to the others.
+_UNSEEN = 1e-4
+
+
+Concentration = float | tuple[float, float] | None
+
+
+@estimator
+class SampledHMM(SamplingOptions, HiddenMarkovModel):
+    """Workers for the sweeps, and summaries of the draws."""
+
+    emission: str = "gaussian"
+    _: KW_ONLY
+    concentration: Concentration = None
+    top_concentration: Concentration = None
+    stickiness: Share | None = 0.0
+    n_initial_states: Annotated[int, whole(1, MAX_STATES)] | None = None
+    n_threads: Count = 1
+    scheduler: Annotated[str, partial(check_scalar, target_type=str)] | None = None
+    n_warmup: int = 500
+    n_draws: int = 1500
+
+    _shared_step: ClassVar[Any] = staticmethod(shared_step)
+
+    def _read_model(
+        self, X: Any, lengths: ArrayLike | None, y: Any
+    ) -> tuple[Data, Prior]:
+        hyperpriors = Hyperpriors(
+            read_concentration(self.concentration, "concentration", (1.0, 0.1)),
+            read_concentration(self.top_concentration, "top_concentration", (2.0, 1.0)),
+            share_prior(self.stickiness, 0.5),
+        )
+        data = Data.of(*self._read_training(X, lengths, y))
+        return data, Prior(self._family, hyperpriors, int(self.n_initial_states or 0))
+
+    def _draw(self, run: Run, n_draws: int) -> None:
+        if self.scheduler is None and self.n_threads == 1:
+            return super()._draw(run, n_draws)
+        if self.scheduler is None:
+            pool = on_threads(run.data, self.n_threads)
+        else:
+            pool = on_cluster(run.data, self.scheduler)
+        # Chains that share a pool must be threads of this process.
+        with pool as beam_pass, joblib.parallel_config(backend="threading"):
+            step = partial(self._shared_step, beam_pass=beam_pass)
+            sampler = replace(run.sampler, step=step, compiled=False)
+            super()._draw(replace(run, sampler=sampler), n_draws)
+        self._run = replace(self._fitted_run(), sampler=run.sampler)
+
+    def _summarise(self, run: Run) -> None:
+        trace = run.trace()
+        family = self._family
+        rng = np.random.default_rng(int(run.seed))
+        self._forecast_seed, self._chains = int(run.seed), []
+        draws: list[Quantities] = []
+        for draw, chains in run.kept.items():
+            for chain, kept in enumerate(chains):
+                numbers = (float(trace[name][chain, draw]) for name in HDP._fields[1:])
+                hdp = HDP(kept["weights"], *numbers)
+                state = State(kept["states"], hdp, kept["transitions"], _theta(kept))
+                self._chains.append(_as_chain(rng, family, state))
+                draws.append(kept)
+        changes = np.append(0, run.mean("changes"))
+        self.changepoint_probability_ = changes * ~run.data.first
+        chosen = draws[representative([kept["states"] for kept in draws])]
+        self.states_, old_labels = by_size(chosen["states"])
+        self.n_states_, path = len(old_labels), self.states_.astype(np.int16)
+
+        theta = _theta(chosen).take(old_labels)
+        statistics = path_statistics(family, theta, run.data, path, np.empty(0))
+        _, counts, stats, _ = keep_states(statistics, chosen["weights"])
+        counts += np.bincount(path) / len(path)
+        transitions = counts / counts.sum(axis=1, keepdims=True)
+        self._describe(transitions, family.mean_parameters(stats))
+        self._summarise_more(run, draws)
+
+    def _summarise_more(self, run: Run, draws: list[Quantities]) -> None:
+        """Set any attributes that are one model's own."""
+
+
+def _theta(kept: Quantities) -> Parameters:
+    return Parameters(kept["log_constants"], kept["coefficients"])
+
+
+def _as_chain(rng: Rng, family: Family, state: State) -> Chain:
+    """Return a draw as a finite model, with the states that the data never visited."""
+    _, pi, theta = extended(rng, family, state, _UNSEEN)
+    pi = pi[:, :-1] / pi[:, :-1].sum(axis=1, keepdims=True)
+    return Chain(pi, theta, 1.0 * (np.arange(pi.shape[1]) == state.path[-1]))
+
+
+def read_concentration(
+    value: Any, name: str, default: tuple[float, float]
+) -> Hyperprior:
+    """Read a concentration to hold fixed, or its prior's shape and rate."""
+    value = default if value is None else value
+    is_prior = isinstance(value, tuple | list) and len(value) == 2
+    for number in value if is_prior else [value]:
+        read_real(number, name, 1e-6, 1e9)
+    if is_prior:
+        return Hyperprior(float(value[0] / value[1]), *map(float, value))
+    return Hyperprior(float(value))
+
+
+def share_prior(value: float | None, start: float) -> Hyperprior:
+    """Hold a share fixed, or for None learn it under a uniform prior."""
+    return Hyperprior(start, 1.0, 1.0) if value is None else Hyperprior(float(value))

@@ -1,0 +1,175 @@
+"""The beam sampler's pass over the steps (Van Gael et al. 2008).
+
+Each step has a slice uₜ ~ U(0, π of its present transition). Given the slices, a path
+is possible if each of its transitions has π ≥ uₜ, and is then weighed by its emissions
+alone: the slice's density cancels π. Only finitely many transitions are so likely, so a
+forward pass can sum over all paths, and a backward pass draw one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import uintp
+from numpy.typing import NDArray
+
+from bayesnp.families.base import Family, Parameters
+from bayesnp.families.loops import log_density
+from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
+from bayesnp.numerics.dispatch import glue
+from bayesnp.numerics.jit import njit
+from bayesnp.numerics.special import quick_exp
+from bayesnp.sequences.hmm.forward_backward import Path
+from bayesnp.sequences.ihmm.paths import Data
+
+# A state this unlikely leaves the beam: under the model, a true state is so at one step
+# in 10³⁰ / K. The present path never leaves, so that there is always a way through.
+_LEAST = 1e-30
+_LEAST_LOG = -600.0
+_ONE = np.uintp(1)
+
+
+class Ranked(NamedTuple):
+    """Each row's transitions, likeliest first. Their probabilities end with a 0."""
+
+    targets: Indices
+    probabilities: Array
+
+
+class Beam(NamedTuple):
+    """Each step's possible states, with p(sₜ | y, u up to t), up to ``ends[t + 1]``."""
+
+    states: NDArray[np.int16]
+    filtered: Array
+    ends: Indices
+
+
+@njit
+def draw_slices(
+    rng: Rng, transitions: Array, path: Path, first: Mask
+) -> tuple[Array, float]:
+    """Return u, which is never 0, and its least entry."""
+    slices, least = np.empty(len(path)), 1.0
+    for t in range(len(path)):
+        probability = transitions[0 if first[t] else path[t - 1] + 1, path[t]]
+        slices[t] = probability * (1 - rng.random())
+        least = min(least, slices[t])
+    return slices, least
+
+
+@glue
+def draw_path(
+    rng: Rng,
+    family: Family,
+    theta: Parameters,
+    transitions: Array,
+    data: Data,
+    slices: Array,
+    least: float,
+    old: Path,
+) -> tuple[Path, Indices]:
+    """Return a new path, and how many terms the forward pass had, in how many sums."""
+    T, ranked, work = len(old), _rank(transitions, least), np.zeros(2, np.intp)
+    beam = Beam(np.empty(0, np.int16), np.empty(0), np.zeros(T + 1, np.intp))
+    t = len(old) * 0
+    while t < T:
+        size = len(beam.states) * min(2 * T // t, 4) if t else 16 * T
+        beam = _grown(beam, size + len(transitions))
+        t = _forward(family, theta, ranked, data, slices, old, beam, t, work)
+    return _backward(rng, transitions, data.first, slices, beam), work
+
+
+@njit
+def _rank(transitions: Array, least: float) -> Ranked:
+    """Sort the transitions between states in view that a slice allows."""
+    targets = np.zeros(transitions.shape, np.intp)
+    probabilities = np.zeros(transitions.shape)
+    for row in range(len(transitions)):
+        n = 0
+        for k in range(transitions.shape[1] - 1):
+            probability = transitions[row, k]
+            if probability >= least:
+                i, n = n, n + 1
+                while i and probabilities[row, i - 1] < probability:
+                    targets[row, i] = targets[row, i - 1]
+                    probabilities[row, i], i = probabilities[row, i - 1], i - 1
+                targets[row, i], probabilities[row, i] = k, probability
+    return Ranked(targets, probabilities)
+
+
+@njit
+def _grown(beam: Beam, size: int) -> Beam:
+    states, filtered = np.empty(size, np.int16), np.empty(size)
+    for i in range(len(beam.states)):
+        states[i], filtered[i] = beam.states[i], beam.filtered[i]
+    return Beam(states, filtered, beam.ends)
+
+
+@njit
+def _forward(
+    family: Family,
+    theta: Parameters,
+    ranked: Ranked,
+    data: Data,
+    slices: Array,
+    old: Path,
+    beam: Beam,
+    start: int,
+    work: Indices,
+) -> int:
+    """Fill the beam from step ``start``, and return the step where room ran out."""
+    # Unsigned indices spare a test for negative ones at every read.
+    (targets, probabilities), (states, filtered, ends) = ranked, beam
+    (rows, first, _), K = data, len(theta.log_constants)
+    sums, weights, reached = np.zeros(K), np.zeros(K), np.empty(K + 1, np.uintp)
+    for t in range(uintp(start), uintp(len(rows))):
+        end, u, n, n_transitions = uintp(ends[t]), slices[t], uintp(0), uintp(0)
+        if end + uintp(K) > len(states):
+            return int(np.intp(t))
+        for i in range(end if first[t] else uintp(ends[t - _ONE]), end + first[t]):
+            row = uintp(0 if first[t] else states[i] + 1)
+            mass, rank = 1.0 if first[t] else filtered[i], uintp(0)
+            while probabilities[row, rank] >= u:
+                k = reached[n] = uintp(targets[row, rank])
+                n += uintp(sums[k] == 0)
+                sums[k] += mass
+                rank += _ONE
+            n_transitions += rank
+        work[0] += n_transitions
+        work[1] += n
+
+        top, total, observed = -np.inf, 0.0, n > 1 and not math.isnan(rows[t, 0])
+        for i in range(n):
+            k = reached[i]
+            weights[i] = log_density(family, theta, k, rows, t) if observed else 0
+            top = max(top, weights[i])
+        for i in range(n):
+            weights[i] = sums[reached[i]] * quick_exp(max(weights[i] - top, _LEAST_LOG))
+            sums[reached[i]] = 0.0
+            total += weights[i]
+        scale = 1 / total
+        for i in range(n):
+            states[end], filtered[end] = reached[i], max(weights[i] * scale, _LEAST)
+            end += uintp((filtered[end] > 2 * _LEAST) | (states[end] == old[t]))
+        ends[t + _ONE] = end
+    return len(rows)
+
+
+@njit
+def _backward(
+    rng: Rng, transitions: Array, first: Mask, slices: Array, beam: Beam
+) -> Path:
+    """Draw each state as filtered, among those that can make the next transition."""
+    (states, filtered, ends), T = beam, len(slices)
+    path = np.empty(T, np.int16)
+    for t in range(T - 1, -1, -1):
+        is_last, total = t + 1 == T or first[t + 1], 0.0
+        for i in range(ends[t], ends[t + 1]):
+            if is_last or transitions[states[i] + 1, path[t + 1]] >= slices[t + 1]:
+                total += filtered[i]
+            filtered[i] = total
+        i, point = ends[t], total * (1 - rng.random())
+        while filtered[i] < point:
+            i += 1
+        path[t] = states[i]
+    return path

@@ -1,0 +1,122 @@
+"""A beam sweep's pass over many sequences, on threads or on a Dask cluster.
+
+Given the parameters, sequences are independent (Bratières et al. 2010), so a worker
+takes a run of shards. Each step has its own place in the chain's stream of random
+numbers, to which the worker jumps. So no draw depends on how many workers there are.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from bayesnp.families.base import Family, Parameters, concatenate
+from bayesnp.families.loops import draw_scales
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.sequences.hmm.forward_backward import Path
+from bayesnp.sequences.ihmm.beam import draw_path, draw_slices
+from bayesnp.sequences.ihmm.hdp import HDP
+from bayesnp.sequences.ihmm.paths import Data, PathStatistics, path_statistics
+from bayesnp.sequences.ihmm.sampler import State, extended
+
+#: Takes the place of :func:`.sampler.beam_pass`.
+BeamPass = Callable[..., tuple[HDP, PathStatistics, Indices]]
+
+_WAIT_SECONDS = 60
+
+
+@contextmanager
+def on_threads(data: Data, n_threads: int) -> Iterator[BeamPass]:
+    """Share the shards among threads. Compiled code lets go of Python's lock."""
+    parts = split(data, n_threads)
+    with ThreadPoolExecutor(len(parts)) as pool:
+        yield partial(shared_pass, [pool.submit] * len(parts), parts, parts)
+
+
+@contextmanager
+def on_cluster(data: Data, address: str) -> Iterator[BeamPass]:
+    """Give each worker of a cluster its shards once, and send each sweep to them."""
+    from distributed import Client
+
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        seats = [name for name, n in client.nthreads().items() for _ in range(n)]
+        parts = split(data, len(seats))
+        # Every task names its worker. Otherwise Dask takes many like tasks on few
+        # inputs for the roots of a graph, and places them wherever there is room.
+        submitters = [
+            partial(client.submit, workers=seat, allow_other_workers=True, pure=False)
+            for seat in seats[: len(parts)]
+        ]
+        # Scattered data would die with their worker. As the result of a task, they
+        # are in the scheduler's graph, from which it can place them again.
+        held = [
+            submit(partial(Data, *part))
+            for submit, part in zip(submitters, parts, strict=True)
+        ]
+        yield partial(shared_pass, submitters, parts, held)
+
+
+def split(data: Data, n_workers: int) -> list[Data]:
+    """Cut the shards into at most so many runs, of about equal numbers of steps."""
+    rows, first, edges = data
+    owners = (edges[:-1] + edges[1:]) * n_workers // (2 * len(rows))
+    cuts = [*np.unique(owners, return_index=True)[1], len(owners)]
+    runs = [edges[a : b + 1] for a, b in pairwise(cuts)]
+    return [Data(rows[run[0] : run[-1]], first[run[0] : run[-1]], run) for run in runs]
+
+
+def shared_pass(
+    submitters: Sequence[Callable[..., Any]],
+    parts: Sequence[Data],
+    held: Sequence[Any],
+    rng: Rng,
+    state: State,
+    data: Data,
+    family: Family,
+) -> tuple[HDP, PathStatistics, Indices]:
+    """Make the draws of :func:`.sampler.beam_pass`. Workers draw their slices again."""
+    T, start = len(state.path), deepcopy(rng)
+    least = draw_slices(rng, state.transitions, state.path, data.first)[1]
+    hdp, transitions, theta = extended(rng, family, state, least)
+    scales, futures = draw_scales(rng, family, T), []
+    for submit, part, copy in zip(submitters, parts, held, strict=True):
+        a, b = map(int, part.edges[[0, -1]])
+        # Slices are drawn from the first step on, and the path from the last.
+        forwards, backwards = _jump(deepcopy(start), a), _jump(deepcopy(rng), T - b)
+        given = family, theta, transitions, state.path[a:b], scales[a:b]
+        # Bound into the call, the arguments are not searched by Dask for further tasks.
+        futures.append(submit(partial(sample_part, forwards, backwards, *given), copy))
+    _jump(rng, T)
+    each, work = zip(*(future.result() for future in futures), strict=True)
+    paths, counts, stats, logs = zip(*each, strict=True)
+    path, counts = np.concatenate(paths), np.sum(counts, axis=0)
+    whole = PathStatistics(path, counts, concatenate(stats), np.concatenate(logs))
+    return hdp, whole, np.sum(work, axis=0)
+
+
+def sample_part(
+    forwards: Rng,
+    backwards: Rng,
+    family: Family,
+    theta: Parameters,
+    transitions: Array,
+    old: Path,
+    scales: Array,
+    part: Data,
+) -> tuple[PathStatistics, Indices]:
+    """Draw a new path for these shards: one worker's part in a sweep."""
+    slices, least = draw_slices(forwards, transitions, old, part.first)
+    given = family, theta, transitions, part, slices, least, old
+    path, work = draw_path(backwards, *given)
+    return path_statistics(family, theta, part, path, scales), work
+
+
+def _jump(rng: Any, n_uniforms: int) -> Rng:
+    rng.bit_generator.advance(n_uniforms)
+    return rng

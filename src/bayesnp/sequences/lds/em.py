@@ -1,0 +1,222 @@
+"""Variational Bayesian EM for a linear dynamical system (Beal 2003, chapter 5).
+
+xₜ = A xₜ₋₁ + standard normal noise, and yₜ = C (1, xₜ) + noise of variances ψ. Each M
+step is a regression. The E step is a Kalman smoother, here in information form, where
+the doubt about A and C is just one more term in each step's precision.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesnp.inference.approximate.ard import LEAST_NOISE, Moments, Weights
+from bayesnp.numerics.arrays import Array, Mask
+from bayesnp.numerics.jit import njit
+from bayesnp.sequences.reading import Steps
+
+_TURN_EVERY = 3
+
+
+class System(NamedTuple):
+    """E[A], E[AᵀA], E[C], E[CᵀΨ⁻¹C], ψ, and the variances of a first state."""
+
+    A: Array
+    gram_A: Array
+    C: Array
+    gram_C: Array
+    noise: Array
+    initial: Array
+
+    def certain(self) -> "System":
+        """Return the system whose parameters are these means."""
+        gram_C = self.C.T @ (self.C / self.noise[:, None])
+        return self._replace(gram_A=self.A.T @ self.A, gram_C=gram_C)
+
+    def widened(self, steps: Steps) -> "System":
+        """Count a typical step as one more start: a few say little of the next."""
+        _, means, sums = self.smooth(steps)
+        squares = np.sum(means**2, axis=0) + (sums[0] + sums[1]).diagonal()
+        n = steps.first.sum()
+        return self._replace(
+            initial=(n * self.initial + squares / len(means)) / (n + 1)
+        )
+
+    def smooth(self, steps: Steps) -> tuple[float, Array, Array]:
+        """Return the log of the integral over x, and ``_smooth``'s means and sums."""
+        (values, observed, first), K = steps, len(self.A)
+        pulls = (values @ (self.C / self.noise[:, None]) - self.gram_C[0]) * observed[
+            :, None
+        ]
+        blocks = [
+            np.diag(1 / self.initial),
+            np.eye(K),
+            self.gram_A,
+            self.gram_C[1:, 1:],
+        ]
+        A = np.ascontiguousarray(self.A)
+        total, means, sums = _smooth(
+            A, np.array(blocks), pulls[:, 1:].copy(), observed, first
+        )
+        constant = self.gram_C[0, 0] - np.log(2 * np.pi * self.noise).sum()
+        total += pulls[:, 0].sum() - np.sum(values**2 / self.noise) / 2
+        total += (
+            observed.sum() * constant - first.sum() * np.log(self.initial).sum()
+        ) / 2
+        return total, means, sums
+
+
+@njit
+def _smooth(
+    A: Array, blocks: Array, pulls: Array, observed: Mask, first: Mask
+) -> tuple[float, Array, Array]:
+    """Integrate out x₁, x₂, … in turn, and then go back for their means.
+
+    Step t's precision is the sum of some ``blocks``: for a first step, a later one, one
+    that has a next, and one that is seen. Returns the log integral, E[x], the sums of
+    Cov(xₜ) over those four kinds of step, and last the sum of Cov(xₜ₊₁, xₜ).
+    """
+    (T, K), total = pulls.shape, 0.0
+    means, covariances = np.empty((T, K)), np.empty((T, K, K))
+    for t in range(T):
+        precision, pull = blocks[0 if first[t] else 1].copy(), pulls[t]
+        if not first[t]:
+            precision -= A @ covariances[t - 1] @ A.T
+            pull += A @ means[t - 1]
+        if t + 1 < T and not first[t + 1]:
+            precision += blocks[2]
+        if observed[t]:
+            precision += blocks[3]
+        total -= _invert(precision, covariances[t]) / 2
+        np.dot(covariances[t], pull, means[t])
+        total += pull @ means[t] / 2
+    sums = np.zeros((5, K, K))
+    for t in range(T - 1, -1, -1):
+        mean, covariance = means[t], covariances[t]
+        has_next = t + 1 < T and not first[t + 1]
+        if has_next:
+            gain = A @ covariance
+            lagged = covariances[t + 1] @ gain
+            mean += means[t + 1] @ gain
+            covariance += gain.T @ lagged
+        for i in range(K):
+            for j in range(K):
+                sums[0 if first[t] else 1, i, j] += covariance[i, j]
+                sums[3, i, j] += observed[t] * covariance[i, j]
+                if has_next:
+                    sums[2, i, j] += covariance[i, j]
+                    sums[4, i, j] += lagged[i, j]
+    return total, means, sums
+
+
+@njit
+def _invert(matrix: Array, inverse: Array) -> float:
+    """Invert a small positive definite matrix by sweeping, and return its log det.
+
+    The sweep keeps a symmetric matrix symmetric, and ends at minus the inverse.
+    """
+    K, log_det = len(matrix), 0.0
+    for k in range(K):
+        pivot = matrix[k, k]
+        log_det += np.log(pivot)
+        for i in range(K):
+            for j in range(i + 1):
+                if k not in (i, j):
+                    matrix[i, j] -= matrix[i, k] * matrix[j, k] / pivot
+                    matrix[j, i] = matrix[i, j]
+        for i in range(K):
+            matrix[k, i] = matrix[i, k] = matrix[i, k] / pivot
+        matrix[k, k] = -1 / pivot
+    for i in range(K):
+        for j in range(K):
+            inverse[i, j] = -matrix[i, j]
+    return log_det
+
+
+def first_states(steps: Steps, K: int) -> Array:
+    """Return the principal components of a window of steps, at unit variance."""
+    T, D = steps.values.shape
+    width = max(2, -(-2 * K // D))
+    windows = np.hstack([np.roll(steps.values, lag, axis=0) for lag in range(width)])
+    values, axes = np.linalg.eigh(windows.T @ windows / T)
+    return windows @ (axes / np.sqrt(np.maximum(values, LEAST_NOISE)))[:, : -K - 1 : -1]
+
+
+class Guess(NamedTuple):
+    """An iteration's start: ``_smooth``'s results, ψ, and the prior variances."""
+
+    means: Array
+    sums: Array
+    noise: Array
+    of_A: Array
+    of_C: Array
+
+
+def iterations(
+    steps: Steps, means: Array, m_step: Callable[..., Weights]
+) -> Iterator[tuple[float, System]]:
+    """Yield the bound, or the log likelihood, after each M step and E step."""
+    (values, _, first), K = steps, means.shape[1]
+    sums, noise = np.zeros((5, K, K)), np.full(values.shape[1], 0.5)
+    # A little doubt about the first states keeps the first fit from being exact.
+    sums[:4] = 0.1 * np.eye(K) * np.c_[[first.sum(), *[len(first)] * 3]][..., None]
+    guesses = [Guess(means, sums, noise, np.ones(K), np.ones(K))]
+    for n in count(1):
+        tries = (_iterate(steps, guess, m_step) for guess in guesses)
+        bound, system, guess = max(tries, key=lambda each: each[0])
+        yield bound, system
+
+        # A state that drives nothing only adds to the divergence. One always stays.
+        means, sums, noise, of_A, of_C = guess
+        kept = np.flatnonzero(of_A + of_C) if (of_A + of_C).any() else [0]
+        sums = sums[:, kept][:, :, kept]
+        guesses = [Guess(means[:, kept], sums, noise, of_A[kept], of_C[kept])]
+        if n % _TURN_EVERY == 0 and not first.all():
+            A, C = system.A[kept][:, kept], system.C[:, 1:][:, kept]
+            guesses.append(_turned(guesses[0], A, C, first))
+
+
+def _iterate(
+    steps: Steps, guess: Guess, m_step: Callable[..., Weights]
+) -> tuple[float, System, Guess]:
+    (values, observed, first), (means, sums, noise, of_A, of_C) = steps, guess
+    after, before = means[~first], np.roll(means, 1, axis=0)[~first]
+    squares, ones = np.sum(after**2, axis=0) + sums[1].diagonal(), np.ones(len(of_A))
+    moments = Moments(before.T @ before + sums[2], after.T @ before + sums[4], squares)
+    A = m_step(moments, of_A, ones)
+    inputs = np.column_stack([np.ones(len(means)), means]) * observed[:, None]
+    gram = inputs.T @ inputs + np.pad(sums[3], (1, 0))
+    moments = Moments(gram, values.T @ inputs, np.sum(values**2, axis=0))
+    errors = m_step(moments, np.append(1.0, of_C), noise).errors
+    noise = np.maximum(errors / observed.sum(), LEAST_NOISE)
+    C = m_step(moments, np.append(1.0, of_C), noise)
+    initial = (np.sum(means[first] ** 2, axis=0) + sums[0].diagonal()) / first.sum()
+    initial = np.maximum(initial, LEAST_NOISE)
+    system = System(A.mean, A.gram(ones), C.mean, C.gram(noise), noise, initial)
+    total, means, sums = system.smooth(steps)
+    guess = Guess(means, sums, noise, A.variances, C.variances[1:])
+    return total - A.divergence - C.divergence, system, guess
+
+
+def _turned(guess: Guess, A: Array, C: Array, first: Mask) -> Guess:
+    """Change the states' basis, to whiten their noise and make C's columns orthogonal.
+
+    Where little noise hides the states, they and C hold each other in place, and plain
+    EM takes thousands of iterations to do this. The bound decides whether to keep it.
+    """
+    means, sums, noise, of_A, of_C = guess
+    whitened = (means - np.roll(means, 1, axis=0) @ A.T)[~first]
+    doubt = sums[1] - sums[4] @ A.T - A @ sums[4].T + A @ sums[2] @ A.T
+    variances, axes = np.linalg.eigh((whitened.T @ whitened + doubt) / len(whitened))
+    root = axes * np.sqrt(np.maximum(variances, LEAST_NOISE))
+    back = root @ np.linalg.eigh((C @ root).T @ (C @ root))[1][:, ::-1]
+    forth = np.linalg.inv(back)
+
+    def mean_squares(old: Array, new: Array, before: Array) -> Array:
+        unknown = np.maximum(before - np.mean(old**2, axis=0), 0)
+        return np.mean(new**2, axis=0) + unknown @ back**2
+
+    of_A = mean_squares(A, forth @ A @ back, of_A)
+    of_C = mean_squares(C, C @ back, of_C)
+    return Guess(means @ forth.T, forth @ sums @ forth.T, noise, of_A, of_C)

@@ -1,0 +1,206 @@
+"""The diffusion tree as a density model and a hierarchical clustering."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.impute import KNNImputer
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.inputs import read_inputs
+from bayesnp.base.mixed import fill_gaps, read_measurements, row_names
+from bayesnp.base.options import Count
+from bayesnp.base.targets import MeanScore
+from bayesnp.base.ties import jitter
+from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.inference.chains.run import Run
+from bayesnp.inference.summaries.partitions import by_size
+from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.batches import row_batches
+from bayesnp.trees.consensus import average_tree, best_cut, support
+from bayesnp.trees.hyperparameters import Fixed, State, read_fixed
+from bayesnp.trees.prediction import log_predictive
+from bayesnp.trees.sampler import SAMPLER, Rows
+from bayesnp.trees.tree import Tree
+from bayesnp.trees.whitening import Rotation, Scaling
+
+MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000
+
+
+@estimator
+class DiffusionTree(MeanScore, SamplingOptions, DensityMixin, BaseEstimator):
+    """Rows as the ends of Brownian paths that start together and part one by one.
+
+    The tree has the prior of :class:`DiffusionTreePrior`, and is sampled by MCMC with
+    its branch points' locations integrated out. ``DiffusionTree(0, 0)`` is the
+    Dirichlet diffusion tree, and the default is the Pitman–Yor one. Each of the first
+    five parameters is learnt if it is None.
+
+    Gaps in X are sampled. In a column with a wild value, the range past the other
+    values is shrunk by logarithms, which gives the density heavy tails there.
+
+    Parameters
+    ----------
+    discount : float, optional
+        α, at least 0 and below 1. Its prior is uniform.
+    concentration : float, optional
+        θ, at least −2α. Its prior is exponential with mean 1.
+    divergence_rate : float, optional
+        κ: the greater it is, the earlier paths part. Its prior is the same as θ's.
+    scale : float, optional
+        σ, the standard deviation of a whole path, as a share of the data's own. The
+        prior of log σ is standard normal.
+    noise : float, optional
+        The standard deviation that is added at each leaf, as a share of the data's
+        own. It is at least 0.001, and the rest is exponential with mean 0.1. Unless it
+        is given, repeated values are first spread over their rounding.
+    whiten : bool, default False
+        Whether to remove the columns' correlations, besides centring and scaling them.
+        That gives a better density for correlated columns, but draws clusters together.
+    n_clusters : int, optional
+        The most clusters in ``labels_``. By default BIC chooses, up to about 30.
+    n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
+        The :ref:`options of every sampler <sampler-options>`. A sweep makes two
+        subtree moves for each row, and moves every time and hyperparameter.
+
+    Attributes
+    ----------
+    trees_ : list of Tree
+        Up to 100 evenly spaced draws from each chain.
+    tree_ : Tree
+        Their summary: average linkage on the mean time at which each two rows part.
+        It is always binary, so a many-way branch point shows as several close ones.
+    support_ : ndarray of shape (n_nodes,)
+        For each node of ``tree_``, the share of ``trees_`` with that group of leaves.
+    labels_, n_clusters_
+        A cut of ``tree_``, with 0 for the largest cluster, and its number of clusters.
+    reconstruction_ : DataFrame or ndarray
+        X, with each gap filled by its posterior mean.
+    row_names_ : list or None
+        X's index, which names the leaves, unless it only counts the rows.
+    discount_, concentration_, divergence_rate_, scale_, noise_ : float
+        The posterior means.
+    n_draws_, checkpoint_
+        The draws in each chain, and the file that holds them.
+
+    Notes
+    -----
+    ``trace_`` holds the five hyperparameters, ``n_branch_points``, and
+    ``log_likelihood``, which is log p(X | tree, σ, noise) in X's units, with any gaps
+    filled.
+
+    Examples
+    --------
+    >>> model = DiffusionTree().fit([[-2.1], [-2], [-1.8], [1.9], [2], [2.3]])
+    >>> model.cut(2).tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+
+    discount: float | None = None
+    concentration: float | None = None
+    _: KW_ONLY
+    divergence_rate: float | None = None
+    scale: float | None = None
+    noise: float | None = None
+    whiten: bool = False
+    n_clusters: Count | None = None
+    n_warmup: int = 300
+    n_draws: int = 700
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn from X, of shape (n, D)."""
+        fixed = read_fixed(Fixed(*(getattr(self, name) for name in Fixed._fields)))
+        numbers = read_measurements(self, X)
+        if len(numbers) > MAX_ROWS or numbers.size > MAX_ENTRIES:
+            raise ValueError(
+                f"X has shape {numbers.shape}, past the limits of {MAX_ROWS:,} rows "
+                f"and {MAX_ENTRIES:,} values. Use a subset, or DirichletProcessMixture."
+            )
+        self._scaling, self._gaps = Scaling.of(numbers), np.isnan(numbers)
+        self.row_names_ = row_names(X)
+        self.reconstruction_ = fill_gaps(
+            self, X, self._gaps, np.nan_to_num(numbers), {}
+        )
+        is_gap = np.isnan(Z := self._scaling.apply(numbers))
+        if self.noise is None:
+            Z += jitter(Z)
+        self._scaled = Z = KNNImputer().fit_transform(Z) if is_gap.any() else Z
+        rotation = Rotation.of(Z) if self.whiten else Rotation()
+        log_factor = self._scaling.log_factor(numbers).sum()
+        log_factor += len(Z) * rotation.marginal(np.ones(Z.shape[1], bool))[1]
+        self._sample(SAMPLER, Rows.of(Z, is_gap, rotation, float(log_factor)), fixed)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return the normalised log predictive density of each row, of shape (n,).
+
+        It averages over ``trees_``, and over where a new path would leave each. Gaps
+        are integrated out.
+        """
+        X, run = read_inputs(self, X, reset=False, allow_nan=True), self._fitted_run()
+        logs = log_predictive(_states(run), run.data, self._scaling.apply(X))
+        return logs + self._scaling.log_factor(X)
+
+    def predict(self, X: ArrayLike) -> Indices:
+        """Give each row the label of the training row that is nearest, gaps aside."""
+        X = read_inputs(self, X, reset=False, allow_nan=True)
+        Z, known, nearest = self._scaling.apply(X), self._filled, []
+        for rows in row_batches(len(Z), len(known)):
+            distances = (
+                ~np.isnan(Z[rows]) @ known.T**2 - 2 * np.nan_to_num(Z[rows]) @ known.T
+            )
+            nearest.append(distances.argmin(axis=1))
+        return self.labels_[np.concatenate(nearest)]
+
+    def fit_predict(self, X: ArrayLike, y: None = None) -> Indices:
+        """Fit, and return ``labels_``."""
+        return self.fit(X).labels_
+
+    def cut(self, n_clusters: int) -> Indices:
+        """Return flat clusters of the training rows: :meth:`Tree.cut` of ``tree_``."""
+        check_is_fitted(self)
+        return self.tree_.cut(n_clusters)
+
+    def to_newick(self, labels: Iterable[object] | None = None) -> str:
+        """Return ``tree_`` as text: see :meth:`Tree.to_newick`.
+
+        By default the leaves take ``row_names_``, if there are any.
+        """
+        check_is_fitted(self)
+        return self.tree_.to_newick(self.row_names_ if labels is None else labels)
+
+    def _summarise(self, run: Run) -> None:
+        self.trees_ = [Tree(state.parent, state.clock) for state in _states(run)]
+        self.tree_ = average_tree(self.trees_)
+        self.support_, trace = support(self.tree_, self.trees_), run.trace()
+        for name in Fixed._fields:
+            setattr(self, f"{name}_", float(trace[name].mean()))
+        rows, shifts = run.data, run.per_row("shifts").mean(axis=(0, 1))
+        self._filled = self._scaled.copy()
+        self._filled[*rows.gaps.T] += shifts
+        labels = best_cut(self.tree_, rows.rotation.apply(self._filled))
+        self.labels_, distinct = by_size(
+            self.cut(self.n_clusters) if self.n_clusters else labels
+        )
+        self.n_clusters_, filled = len(distinct), self._scaling.restore(self._filled)
+        self.reconstruction_ = fill_gaps(
+            self, self.reconstruction_, self._gaps, filled, {}
+        )
+
+
+def _states(run: Run) -> list[State]:
+    return [
+        State._make(draw[name][()] for name in State._fields)
+        for draw in run.interleaved()
+    ]

@@ -1,0 +1,22 @@
+from functools import cache
+
+import pytest
+from numba import njit
+
+from bayesnp.features.nonconjugate import custom
+from bayesnp.sequences.factorial import sampler
+
+_compile_once = cache(njit("f8(f8, f8)"))
+
+
+def pytest_itemcollected(item):
+    """Any warning is a fault here, but for those that such short fits must give."""
+    short = "ignore::sklearn.exceptions.ConvergenceWarning"
+    item.add_marker(pytest.mark.filterwarnings("error", short), append=False)
+
+
+@pytest.fixture(autouse=True)
+def _save_time(monkeypatch):
+    """There are hundreds of fits, so each must not search or compile at length."""
+    monkeypatch.setattr(custom, "njit", lambda *_, **__: _compile_once)
+    monkeypatch.setattr(sampler, "_N_SEARCHES", 3)

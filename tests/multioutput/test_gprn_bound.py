@@ -1,0 +1,150 @@
+"""The regression network's variational bound, against independent calculations."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import digamma, gammaln, logsumexp
+
+from bayesnp.kernels import RBF, Constant, Matern, White
+from bayesnp.multioutput import GPRegressionNetwork
+from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
+from bayesnp.multioutput.gprn.observations import Observations
+from bayesnp.multioutput.gprn.variational import Bound, Moments
+
+rng = np.random.default_rng(0)
+X = rng.uniform(0, 3, (9, 2))
+Y = 2 * np.sin(X[:, :1] + [0, 0.5, 3]) + 0.3 * rng.normal(size=(9, 3))
+Y[:3, 0] = np.nan
+DATA = Observations.of(X, Y)
+START = Moments(rng.normal(size=(2, 9)), np.ones((2, 9)), np.zeros((2, 9, 3)))
+VARIANCES = np.array([1.3, 0.6, 0.2, 0.1, 0.15])
+PRIOR = VariancePrior(np.ones(5, dtype=bool), unit=1.0)
+SHAPES, RATES = np.array([0.1, 0.1, 0.1, 0.1, 1]), np.array([10, 10, 1, 1, 10]) / 100
+CHANGING = Hyperparameters(RBF([1.0, 2.0]), Matern(3.0) + White(0.01), VARIANCES)
+CONSTANT = CHANGING._replace(weight_kernel=Constant(0.7))
+both = pytest.mark.parametrize("hyper", [CHANGING, CONSTANT], ids=["GPRN", "SLFM"])
+
+
+def sweeps(hyper, n, moments=START):
+    bound, history = Bound(DATA, hyper, PRIOR), []
+    for _ in range(n):
+        history.append(bound.sweep(moments))
+        moments = history[-1].moments
+    return history
+
+
+@both
+def test_no_sweep_lowers_the_bound(hyper):
+    gains = np.diff([q.bound for q in sweeps(hyper, 60)])
+    assert gains.min() > -1e-9 and gains.sum() > 1
+
+
+def test_the_bound_is_the_textbook_one_with_gamma_factors():
+    """Write out every factor, with f and f̂ apart, and take expectations directly."""
+    q = sweeps(CHANGING, 3)[-1]
+    n, precision = len(X), 1 / VARIANCES
+    shape = SHAPES + np.array([n, n, n, n, DATA.observed.sum()]) / 2
+    log_precision = digamma(shape) - np.log(shape / precision)
+    total = np.sum(
+        SHAPES * np.log(RATES)
+        - gammaln(SHAPES)
+        + (SHAPES - 1) * log_precision
+        - RATES * precision
+        + stats.gamma(shape, scale=precision / shape).entropy()
+    )
+
+    def expected_log_normal(K, second_moment):
+        quadratic = np.trace(np.linalg.solve(K, second_moment))
+        return -(np.linalg.slogdet(2 * np.pi * K)[1] + quadratic) / 2
+
+    def gaussian(cross, prior, factor):
+        a = cross @ factor.root.T
+        return a @ factor.whitened, prior - a @ a.T
+
+    means, squares = np.zeros((2, 2, n, 3))
+    Kf, Kw, eye = CHANGING.node_kernel(X), CHANGING.weight_kernel(X), np.eye(n)
+    for j, (a, s) in enumerate(zip(CHANGING.signal, CHANGING.node_noise, strict=True)):
+        joint = np.block([[a * Kf, a * Kf], [a * Kf, a * Kf + s * eye]])
+        f, S = gaussian(joint[:, n:], joint, q.nodes[j])
+        second, gap = S + f @ f.T, np.hstack([-eye, eye])
+        total += stats.multivariate_normal(cov=S).entropy()
+        total += expected_log_normal(a * Kf, second[:n, :n])
+        total += expected_log_normal(s * eye, gap @ second @ gap.T)
+        total += n * np.sum((log_precision - np.log(precision))[[j, 2 + j]]) / 2
+        for (rows, outputs), factor in zip(DATA.patterns, q.weights[j], strict=True):
+            W, V = gaussian(Kw[:, rows], Kw, factor)
+            for d, w in zip(outputs, W.T, strict=True):
+                total += stats.multivariate_normal(cov=V).entropy()
+                total += expected_log_normal(Kw, V + np.outer(w, w))
+                means[j, :, d] = w * f[n:, 0]
+                squares[j, :, d] = (w**2 + V.diagonal()) * second.diagonal()[n:]
+    error = (Y - means.sum(axis=0)) ** 2 + (squares - means**2).sum(axis=0)
+    total += (
+        np.nansum(log_precision[-1] - np.log(2 * np.pi) - precision[-1] * error) / 2
+    )
+    assert_allclose(q.bound, total, rtol=1e-8)
+
+
+def test_the_bound_is_below_the_evidence_of_a_tiny_case():
+    x, y = np.array([[0.0], [1.0], [2.0]]), np.array([1.1, 1.4, 0.7])
+    nodes, weights = RBF(1.5), RBF(3.0)
+    model = GPRegressionNetwork(
+        node_kernel=nodes, weight_kernel=weights, optimize=False, standardize=False
+    ).fit(x, y)
+    # Draw the weights and the precisions from their priors, and integrate out f.
+    rng, size = np.random.default_rng(0), 200_000
+    W = rng.multivariate_normal(np.zeros(3), weights(x), size)
+    precisions = rng.gamma(SHAPES[::2], 1 / RATES[::2], (size, 3)).clip(1e-9)
+    a, s, noise = (np.mean(y**2) / precisions).T[..., None, None]
+    C = W[:, None] * (a * nodes(x) + s * np.eye(3)) * W[..., None] + noise * np.eye(3)
+    each = -(np.linalg.slogdet(2 * np.pi * C)[1] + np.linalg.solve(C, y) @ y) / 2
+    evidence = logsumexp(each) - np.log(size)
+    assert evidence - 5 < model.lower_bound_ < evidence - np.log(2)  # It has one sign.
+
+
+@both
+def test_the_gradient_is_that_of_the_collapsed_bound(hyper, finite_differences):
+    q = sweeps(hyper, 1500)[-1]
+    gradient = Bound(DATA, hyper, PRIOR).gradient(q)
+    numerical = finite_differences(
+        lambda step: sweeps(hyper.moved(step), 2, q.moments)[-1].bound, 0 * gradient
+    )
+    assert abs(gradient).max() > 0.5
+    assert_allclose(gradient, numerical, atol=1e-5)
+
+
+def test_pooled_constant_weights_are_the_general_case():
+    halves = CONSTANT._replace(weight_kernel=Constant(0.35) + Constant(0.35))
+    pooled, general = sweeps(CONSTANT, 5)[-1], sweeps(halves, 5)[-1]
+    assert_allclose(pooled.bound, general.bound)
+    assert_allclose(pooled.moments.weights, general.moments.weights, atol=1e-9)
+
+
+def test_a_fit_goes_and_keeps_its_best_start():
+    model = GPRegressionNetwork(2).fit(X, Y)
+    assert model.lower_bounds_[-1] > model.lower_bounds_[0]
+    assert model.lower_bound_ == model.lower_bounds_[-1] == model.restart_bounds_.max()
+    # What is reported belongs to the fitted values: a further sweep starts from it.
+    hyper, moments = model._posterior.hyper, model._fitted_moments
+    further = Bound(model._data, hyper, model._variance_prior).sweep(moments)
+    assert 0 <= further.bound + model._log_jacobian() - model.lower_bound_ < 0.1
+    frozen = GPRegressionNetwork(2, optimize=False).fit(X, Y)
+    assert frozen.lower_bound_ < model.lower_bound_ - 1
+
+
+@pytest.mark.parametrize("planted", [1, 2])
+def test_the_bound_picks_the_planted_number_of_nodes(planted):
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 40)[:, None]
+
+    def draw(kernel, *shape):
+        return rng.multivariate_normal(np.zeros(40), kernel(x), shape, method="eigh")
+
+    signal = (draw(RBF(0.4), planted, 1) * draw(RBF(8.0), planted, 6)).sum(axis=0)
+    rows = signal.T + 0.1 * rng.normal(size=(40, 6))
+    # Centring would add an offset, which takes a node of its own.
+    models = [
+        GPRegressionNetwork(q, standardize=False, n_restarts=0) for q in (1, 2, 3)
+    ]
+    bounds = [model.fit(x, rows).lower_bound_ for model in models]
+    assert np.argmax(bounds) + 1 == planted

@@ -1,0 +1,122 @@
+"""The linear dynamical system."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
+from scipy.signal import lfilter
+from scipy.stats import multivariate_normal
+
+from bayesnp.sequences import FactorialHMM, LinearDynamicalSystem
+from bayesnp.sequences.lds.em import System
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+TURN = 0.9 * np.array([[np.cos(0.4), -np.sin(0.4)], [np.sin(0.4), np.cos(0.4)]])
+A = block_diag(TURN, 0.6)
+
+
+def simulate(n, D=8):
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(n, 3))
+    for t in range(1, n):
+        states[t] += A @ states[t - 1]
+    return rng.normal(10 + states @ rng.normal(size=(3, D)))
+
+
+def test_ard_finds_the_planted_dynamics():
+    model = LinearDynamicalSystem(7).fit(simulate(500))
+    assert model.n_states_ == 3
+    found, true = (
+        np.sort_complex(np.linalg.eigvals(M)) for M in (model.transition_, A)
+    )
+    assert_allclose(found, true, atol=0.1)
+
+
+def drifting(n):
+    """Two slow states that begin at their mean, and are seen almost without noise."""
+    rng = np.random.default_rng(0)
+    states = lfilter([1], [1, -0.98], rng.normal(size=(n, 2)), axis=0)
+    states[0], C = states[1:].mean(axis=0), rng.normal(size=(2, 6))
+    return rng.normal(states @ C, 0.1)
+
+
+def test_slow_states_in_little_noise_are_found_in_few_rounds():
+    model = LinearDynamicalSystem(4, max_iter=200).fit(drifting(300)[1:])
+    assert model.n_states_ == 2
+    assert_allclose(model.noise_, 0.1, rtol=0.25)
+    states = model.transform(drifting(300)[1:])
+    noise = states[1:] - states[:-1] @ model.transition_.T
+    assert_allclose(np.cov(noise.T), np.eye(2), atol=0.1)
+
+
+def test_a_new_sequence_need_not_begin_where_the_old_one_did():
+    X = drifting(300)
+    model = LinearDynamicalSystem(2, max_iter=200).fit(X)
+    assert model.score(X[1:], lengths=[23] * 13) > model.score(X[1:]) - 13 * 6
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearDynamicalSystem(2, max_iter=3),
+        FactorialHMM(n_warmup=2, n_draws=2, n_chains=1),
+    ],
+)
+def test_lengths_in_hmmlearns_position_are_not_ignored(model):
+    model.fit(X := simulate(30), np.zeros(30))
+    for method in model.fit, model.score, model.fit_transform:
+        with pytest.raises(ValueError, match="lengths="):
+            method(X, [20, 10])
+
+
+@pytest.mark.parametrize("inference", ["variational", "em"])
+def test_the_objective_never_falls(inference, monkeypatch):
+    monkeypatch.setattr(System, "widened", lambda self, _: self)
+    X = simulate(120)
+    X[40:50] = np.nan
+    model = LinearDynamicalSystem(6, inference=inference, max_iter=300, tol=0)
+    assert np.diff(model.fit(X, lengths=[70, 1, 49]).lower_bounds_).min() > -1e-6
+    if inference == "em":
+        assert_allclose(model.lower_bound_, model.score(X, lengths=[70, 1, 49]))
+    else:
+        assert model.n_states_ < 6 and model.lower_bound_ < model.score(
+            X, lengths=[70, 1, 49]
+        )
+
+
+def test_the_smoother_is_the_joint_gaussian_of_all_steps():
+    model = LinearDynamicalSystem(2, inference="em", max_iter=5).fit(simulate(60, 3))
+    X, T = simulate(6, 3), 6
+    X[2] = np.nan
+    links = np.eye(T, k=-1)
+    links[4, 3] = 0
+    noise = np.tile(np.ones(2), (T, 1))
+    noise[[0, 4]] = model._system.initial
+    root = np.linalg.inv(np.eye(2 * T) - np.kron(links, model.transition_))
+    prior, observed = root * noise.ravel() @ root.T, ~np.isnan(X.ravel())
+    C = np.kron(np.eye(T), model.components_.T)[observed]
+    covariance = C @ prior @ C.T + np.diag(np.tile(model.noise_**2, T - 1))
+    y = (X - model.intercept_).ravel()[observed]
+    expected = multivariate_normal(cov=covariance).logpdf(y)
+    assert_allclose(model.score(X, lengths=[4, 2]), expected)
+    means = prior @ C.T @ np.linalg.solve(covariance, y)
+    assert_allclose(model.transform(X, lengths=[4, 2]).ravel(), means)
+
+
+def test_units_only_shift_the_answers():
+    X, scales = simulate(80, 3), np.array([1e-4, 1, 1e6])
+    model, other = (
+        LinearDynamicalSystem(2, max_iter=50).fit(x) for x in (X, X * scales + 9)
+    )
+    assert_allclose(other.noise_, model.noise_ * scales, rtol=1e-5)
+
+
+@pytest.mark.parametrize("inference", ["variational", "em"])
+@pytest.mark.parametrize("X", [[[3.0, 4.0]], [[5.0]] * 30, np.c_[np.arange(50.0)]])
+def test_degenerate_series_are_reconstructed(X, inference):
+    model = LinearDynamicalSystem(3, inference=inference, max_iter=200).fit(X)
+    assert np.isfinite(model.score(X))
+    assert_allclose(
+        model.intercept_ + model.transform(X) @ model.components_, X, atol=0.5
+    )
