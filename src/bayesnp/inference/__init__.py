@@ -12,6 +12,7 @@ from bayesnp.inference.chains.estimator import SamplingMixin
 from bayesnp.inference.chains.geweke import geweke
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.inference.density import GaussianApproximation
+from bayesnp.inference.mcmc.nuts.interface import NUTSChains, nuts
 from bayesnp.inference.mcmc.samplers import (
     Chains,
     gibbs,
@@ -34,6 +35,7 @@ __all__ = [
     "Chains",
     "ExactDraws",
     "GaussianApproximation",
+    "NUTSChains",
     "Record",
     "Sampler",
     "SamplingMixin",
@@ -52,6 +54,7 @@ __all__ = [
     "laplace",
     "load_draws",
     "metropolis",
+    "nuts",
     "quadrature_factor",
     "rejection_sampling",
     "slice_sample",

@@ -144,6 +144,8 @@ class SamplingMixin:
                 f"Interrupted after {run.n_draws} of {n_draws} draws, which are kept."
                 + (f" sample_more({n_left}) makes the rest." if n_left > 0 else "")
             )
+        for message in run.sampler.faults(run.trace()) if run.sampler.faults else ():
+            warn(message, ConvergenceWarning)
         if fault:
             advice = "Call sample_more, or fit again with a larger n_warmup."
             warn(f"{fault} {advice} {run.sampler.advice}".strip(), ConvergenceWarning)

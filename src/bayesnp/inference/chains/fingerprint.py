@@ -24,7 +24,7 @@ def _parts(value: Any) -> Iterator[Any]:
     if value is None or isinstance(value, str):
         yield b"none" if value is None else b"text " + value.encode()
     elif isinstance(value, Kernel):
-        yield from _parts((type(value).__name__, value.get_params(deep=False)))
+        yield from _parts((type(value).__name__, _settings(value)))
     elif isinstance(value, Mapping):
         yield from _parts(sorted(value.items()))
     elif isinstance(value, tuple | list):
@@ -40,6 +40,12 @@ def _parts(value: Any) -> Iterator[Any]:
             yield from _numbers(array.ravel())
         else:
             raise TypeError(f"A checkpoint cannot identify {value!r}.")
+
+
+def _settings(kernel: Kernel) -> dict[str, Any]:
+    """Return a kernel's arguments, with a number for what is left out or a duration."""
+    given, values = kernel.get_params(deep=False), kernel.parameters()
+    return {name: values.get(name, each) for name, each in given.items()}
 
 
 def _numbers(values: np.ndarray) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """What a model gives the chain runner."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,6 +46,9 @@ class Sampler:
     adapt : callable, optional
         ``(state, tuning, sweep, n_warmup) -> tuning``, after each sweep of warm-up.
         ``sweep`` counts from 0.
+    schedule : callable, optional
+        ``n_warmup -> sweeps``, in order: the only ones after which to call ``adapt``.
+        In between, ``step`` may note what it needs in the arrays of ``tuning``.
     compiled : bool
         Whether to compile ``step`` and ``record`` into one loop, which then runs many
         sweeps without returning to Python. numba must be able to compile both, so
@@ -56,6 +59,9 @@ class Sampler:
         Traced quantities on which chains need not agree, such as step sizes.
     advice : str
         What to try if the chains disagree, besides running them for longer.
+    faults : callable, optional
+        ``trace -> messages``: the sampler's own reasons to distrust its draws. Each
+        becomes a ``ConvergenceWarning``.
     max_kept, max_kept_bytes : int
         The most per-row draws that one chain keeps. It always keeps its first.
     """
@@ -66,10 +72,12 @@ class Sampler:
     step: Callable[..., Any]
     record: Callable[..., Record]
     adapt: Callable[..., Any] | None = None
+    schedule: Callable[[int], Iterable[int]] = range
     compiled: bool = False
     dims: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     unjudged: tuple[str, ...] = ()
     advice: str = ""
+    faults: Callable[[Quantities], Iterable[str]] | None = None
     max_kept: int = 1000
     max_kept_bytes: int = 2**25
 

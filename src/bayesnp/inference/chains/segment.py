@@ -104,11 +104,13 @@ class _Walker:
 
     def warm_up(self, sweeps: range, n_warmup: int) -> None:
         """Make these sweeps, and adapt after each if the sampler does."""
-        if self.sampler.adapt is None:
-            return self.skip(len(sweeps))
-        for sweep in sweeps:
-            self.skip(1)
-            self.tuning = self.sampler.adapt(self.state, self.tuning, sweep, n_warmup)
+        adapt, done = self.sampler.adapt, sweeps.start
+        for sweep in self.sampler.schedule(n_warmup):
+            if adapt and sweep in sweeps:
+                self.skip(sweep + 1 - done)
+                self.tuning = adapt(self.state, self.tuning, sweep, n_warmup)
+                done = sweep + 1
+        self.skip(sweeps.stop - done)
 
     def record(self) -> Record:
         """Describe the present state, in mappings."""

@@ -10,14 +10,19 @@ from numba.extending import is_jitted
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp.base.numbers import read_numbers
 from bayesnp.base.options import read_count
 from bayesnp.base.warning import warn
 from bayesnp.inference.chains.estimator import SamplingMixin
 from bayesnp.inference.chains.sampler import Sampler, chain_number
-from bayesnp.inference.density import LogDensity, read_point
-from bayesnp.inference.loops import guarded, read_density, read_n_draws
+from bayesnp.inference.density import LogDensity
+from bayesnp.inference.loops import guarded
 from bayesnp.inference.mcmc.adaptation import Steps, adapt_steps
+from bayesnp.inference.mcmc.arguments import (
+    read_gradient,
+    read_starts,
+    read_step,
+    read_target,
+)
 from bayesnp.inference.mcmc.steps import (
     State,
     Target,
@@ -90,8 +95,8 @@ def metropolis(
     3
     """
     chains = Chains(**options)
-    starts = _read_starts(start, chains)
-    target = Target(_read_target(log_density, starts), None, thin)
+    starts = read_starts(start, chains)
+    target = Target(read_target(log_density, starts), None, thin)
     return _run(chains, "Metropolis", metropolis_step, target, starts, step_size, 0.3)
 
 
@@ -123,17 +128,15 @@ def hamiltonian_monte_carlo(
         The trajectories in a sweep, of which only the last is recorded.
     **options
         See :class:`Chains`.
+
+    See Also
+    --------
+    nuts : Chooses each trajectory's length, and learns correlations.
     """
     chains = Chains(**options)
-    starts = _read_starts(start, chains)
-    log_density = _read_target(log_density, starts)
-    if not is_jitted(gradient):
-        gradient = partial(_as_vector, gradient)
-    slope = read_numbers(gradient(starts[0]), "The gradient at start")
-    if slope.shape != starts[0].shape:
-        raise ValueError(
-            f"gradient must return shape {starts[0].shape}, not {slope.shape}."
-        )
+    starts = read_starts(start, chains)
+    log_density = read_target(log_density, starts)
+    gradient = read_gradient(gradient, starts[0])
     n_steps = read_count(n_steps, "n_steps")
     target = Target(log_density, gradient, thin, n_steps)
     return _run(chains, "Hamiltonian", hamiltonian_step, target, starts, step_size, 0.8)
@@ -160,7 +163,7 @@ def gibbs(
         See :class:`Chains`.
     """
     chains = Chains(**options)
-    starts = _read_starts(start, chains)
+    starts = read_starts(start, chains)
     if shape := np.shape(conditional(np.random.default_rng(0), starts[0].copy(), 0)):
         raise ValueError(f"conditional must return one number, not shape {shape}.")
     target = Target(conditional, None, thin)
@@ -177,7 +180,7 @@ def _run(
     wanted_acceptance: float,
 ) -> Chains:
     thin = read_count(target.thin, "thin")
-    sizes = _read_step(0.1 if step_size is None else step_size, starts.shape[1])
+    sizes = read_step(0.1 if step_size is None else step_size, starts.shape[1])
     compiled = all(is_jitted(f) for f in target[:2] if f is not None)
     functions = target[:2] if compiled else map(guarded, target[:2])
     sampler = Sampler(
@@ -207,34 +210,3 @@ def _initialise(starts: Array, sizes: Array, rng: Rng, *_: Any) -> tuple[State, 
 
 def _adapt(wanted: float, state: State, steps: Steps, sweep: int, n: int) -> Steps:
     return adapt_steps(steps, state.theta, state.acceptance - wanted, sweep, n)
-
-
-def _read_starts(start: ArrayLike, chains: Chains) -> Array:
-    chains._check_sampling_options()
-    starts = np.atleast_2d(read_numbers(start, "start"))
-    if starts.ndim > 2 or not starts.size or len(starts) not in (1, chains.n_chains):
-        raise ValueError(
-            f"start must be a vector, or a row for each of {chains.n_chains} chains, "
-            f"but has shape {np.shape(start)}."
-        )
-    read_n_draws(chains.n_draws, chains.n_chains * starts.shape[1])
-    return np.broadcast_to(starts, (chains.n_chains, starts.shape[1])).copy()
-
-
-def _read_target(log_density: LogDensity, starts: Array) -> LogDensity:
-    log_density = read_density(log_density, "log_density", starts[0])
-    for start in starts:
-        if log_density(start) == -np.inf:
-            raise ValueError(f"log_density is -inf at {start}. Start inside it.")
-    return log_density
-
-
-def _as_vector(gradient: Callable[[Array], ArrayLike], theta: Array) -> Array:
-    return np.array(gradient(theta), dtype=np.float64, ndmin=1)
-
-
-def _read_step(step_size: ArrayLike, d: int) -> Array:
-    step = read_point(step_size, "step_size")
-    if len(step) not in (1, d) or (step <= 0).any():
-        raise ValueError(f"step_size must be 1 or {d} positive numbers, not {step}.")
-    return step * np.ones(d)
