@@ -7,7 +7,7 @@ from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from bayesnp import plot
-from bayesnp.sequences import FiniteHMM
+from bayesnp.sequences import BayesianChangepoints, FiniteHMM
 
 LEVELS = np.repeat([0.0, 9.0, 0.0], 30)
 SERIES = pd.DataFrame({"$ per <unit>": np.random.default_rng(0).normal(LEVELS)})
@@ -51,3 +51,14 @@ def test_dates_that_start_again_give_way_to_steps(model):
     days = np.tile(pd.date_range("2024-01-01", periods=45), 2)
     ax = plot.segmentation(model, SERIES.set_index(days), ax=Figure().subplots())
     assert (ax.get_xlabel(), ax.get_xlim()) == ("step", (-0.5, 89.5))
+
+
+def test_segments_are_drawn_oldest_first_along_a_column_of_dates():
+    days = pd.date_range("2024-01-01", periods=90)
+    newest_first = SERIES.assign(day=days)[:9:-1]
+    model = BayesianChangepoints().fit(newest_first)
+    ax = plot.segmentation(model, newest_first, ax=Figure().subplots())
+    [line], [shades] = ax.lines, ax.images[0].get_array()
+    np.testing.assert_array_equal(line.get_xdata(), date2num(days[10:]))
+    np.testing.assert_array_equal(line.get_ydata(), SERIES.iloc[10:, 0])
+    assert np.flatnonzero(np.diff(shades, axis=0).any(axis=1)).tolist() == [19, 49]

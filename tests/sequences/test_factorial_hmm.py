@@ -9,6 +9,7 @@ import pytest
 from hmmlearn.hmm import GaussianHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.stats import norm
 
 from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.experiments.ihmm_simulations import markov_path
@@ -158,6 +159,17 @@ def test_new_sequences_are_read_as_hmmlearn_reads_the_joint_chain():
     assert_allclose(model.score(X, lengths=lengths), peer.score(X, lengths))
     expected = peer.predict_proba(X, lengths) @ states
     assert_allclose(model.transform(X, lengths=lengths), expected, atol=1e-9)
+
+
+def test_the_forecast_is_that_of_a_two_state_chain():
+    is_on = np.arange(600) % 30 >= 20
+    X = np.random.default_rng(0).normal(np.outer(is_on, [4, -2]) + 10, 0.2)
+    table = FactorialHMM(1, **SHORT).fit(X).forecast(30, level=0.99)
+    # It turns on once in 20 steps, and off once in 10. It is on at the last.
+    probability = 1 / 3 + 2 / 3 * (1 - 1 / 20 - 1 / 10) ** np.arange(1, 31)
+    assert_allclose(table["mean"], np.outer(probability, [4, -2]) + 10, atol=0.25)
+    lower = 10 + 0.2 * norm.ppf(0.005 / (1 - probability[-1]))
+    assert table["lower"].iloc[-1, 0] == pytest.approx(lower, abs=0.1)
 
 
 def test_units_only_shift_the_answers():

@@ -48,6 +48,8 @@ def test_the_likelihood_and_the_best_path_are_hmmlearns(emission):
     assert_allclose(model.score(data, lengths=LENGTHS), peer.score(data, LENGTHS))
     assert_allclose(model.lower_bound_, peer.score(data, LENGTHS))
     assert_array_equal(model.states_, peer.predict(data, LENGTHS))
+    probabilities = model.predict_proba(data, lengths=LENGTHS)
+    assert_allclose(probabilities, peer.predict_proba(data, LENGTHS), atol=1e-9)
 
 
 def test_hmmlearn_cannot_improve_on_our_maximum():

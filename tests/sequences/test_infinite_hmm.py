@@ -40,6 +40,16 @@ def test_defaults_recover_four_regimes_and_score_as_hmmlearn_does():
     assert (model.score(test) - peer.score(test)) / len(test) > -0.02
 
 
+def test_dates_with_no_row_are_missing_steps_whose_change_shows_at_the_next_row():
+    days, gap = pd.date_range("2024", periods=100), np.arange(67, 73)
+    frame = pd.DataFrame({"day": days, "x": STEP[:, 0]}).drop(index=gap)
+    model = short().fit(frame[::-1])
+    plain = short().fit(frame[["x"]].reindex(range(100)))
+    assert_array_equal(model.states_[::-1], np.delete(plain.states_, gap))
+    assert model.changepoint_probability_[::-1][67] > 0.9
+    assert plain.changepoint_probability_[73] < 0.9
+
+
 def test_an_autoregression_tells_regimes_apart_by_their_dynamics_alone():
     rng = np.random.default_rng(0)
     path, x = markov_path(rng, staying(2, 0.99), 800), rng.normal(size=(800, 1))

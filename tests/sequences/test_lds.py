@@ -1,11 +1,12 @@
 """The linear dynamical system."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 from scipy.signal import lfilter
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 from bayesnp.sequences import FactorialHMM, LinearDynamicalSystem
 from bayesnp.sequences.lds.em import System
@@ -92,7 +93,7 @@ def test_the_smoother_is_the_joint_gaussian_of_all_steps():
     links = np.eye(T, k=-1)
     links[4, 3] = 0
     noise = np.tile(np.ones(2), (T, 1))
-    noise[[0, 4]] = model._system.initial
+    noise[[0, 4]] = model._parts[0][1].initial
     root = np.linalg.inv(np.eye(2 * T) - np.kron(links, model.transition_))
     prior, observed = root * noise.ravel() @ root.T, ~np.isnan(X.ravel())
     C = np.kron(np.eye(T), model.components_.T)[observed]
@@ -120,3 +121,68 @@ def test_degenerate_series_are_reconstructed(X, inference):
     assert_allclose(
         model.intercept_ + model.transform(X) @ model.components_, X, atol=0.5
     )
+
+
+def test_the_forecast_is_the_joint_gaussians_conditional():
+    rng, T, n = np.random.default_rng(0), 30, 4
+    t = np.arange(T)
+    X = np.c_[rng.normal(t + 5 * np.sin(t * np.pi / 2)), simulate(T, 2)]
+    X[[7, -1]] = np.nan
+    model = LinearDynamicalSystem(max_iter=20).fit(X)
+    assert list(model.periods_) == [0]
+    K, D = model.components_.shape
+    noise = np.ones((T + n, K))
+    noise[0] = np.concatenate([part.initial for _, part in model._parts])
+    links = np.kron(np.eye(T + n, k=-1), model.transition_)
+    root = np.kron(np.eye(T + n), model.components_.T)
+    root = root @ np.linalg.inv(np.eye(len(links)) - links)
+    joint = root * noise.ravel() @ root.T + np.diag(np.tile(model.noise_**2, T + n))
+    y, new = (X - model.intercept_).ravel(), np.arange(T * D, (T + n) * D)
+    old = np.flatnonzero(~np.isnan(y))
+    gain = np.linalg.solve(joint[old][:, old], joint[old][:, new]).T
+    mean = (gain @ y[old]).reshape(n, D) + model.intercept_
+    variance = (joint[new][:, new] - gain @ joint[old][:, new]).diagonal()
+    upper = norm(mean, np.sqrt(variance).reshape(n, D)).ppf(0.9)
+    table = model.forecast(n, level=0.8)
+    assert_allclose(table["mean"], mean, rtol=1e-5)
+    assert_allclose(table["upper"], upper, rtol=1e-5)
+    density = multivariate_normal(cov=joint[old][:, old]).logpdf(y[old])
+    assert_allclose(model.score(X), density, rtol=1e-5)
+
+
+def test_trends_and_seasons_go_on_in_any_units():
+    rng, t = np.random.default_rng(0), np.arange(72)
+    line = 500 + 2.0 * t
+    seasons = [0, 10 * np.sin(t * np.pi / 6), 20 * (t % 12 == 3), 5 * np.sin(t / 2.5)]
+    signals = np.column_stack([line + season for season in seasons] * 3)
+    scales, offsets = np.repeat([[1, -1e-6, 1e3], [0, 0, 1e12]], 4, axis=1)
+    X = rng.normal(signals, 0.5) * scales + offsets
+    model = LinearDynamicalSystem().fit(X[:60])
+    table = model.forecast(12, level=0.9)
+    assert np.abs((table["mean"] - X[60:]) / scales).to_numpy().max() < 4
+    is_inside = (table["lower"] < X[60:]) & (table["upper"] > X[60:])
+    assert is_inside.to_numpy().mean() > 0.8
+    assert (((table["upper"] - table["lower"]) / abs(scales)).mean() < 8).all()
+    periods = [model.periods_[column][0] for column in (1, 2, 3)]
+    assert_allclose(periods, [12, 12, 5 * np.pi], rtol=0.01)
+
+
+def test_months_with_no_row_keep_the_season_in_step():
+    t = np.arange(72)
+    signal = 500 + 2 * t + 10 * np.sin(t * np.pi / 6)
+    sales = np.random.default_rng(0).normal(signal, 0.5)
+    months = pd.period_range("2019", periods=72, freq="M")
+    frame = pd.DataFrame({"sales": sales}, months)
+    kept = np.delete(np.arange(60), [20, 21, 22, 50, 57])[::-1]
+    table = LinearDynamicalSystem().fit(frame.iloc[kept]).forecast(12)
+    assert (table["mean"] - frame[60:]).abs().max(skipna=False).item() < 4
+
+
+def test_noise_and_drifting_cycles_have_no_trend_or_season():
+    X = np.c_[simulate(200, 3), np.random.default_rng(1).normal(size=200)]
+    assert not LinearDynamicalSystem(max_iter=1).fit(X).periods_
+
+
+def test_n_states_bounds_the_trends_too():
+    X = np.random.default_rng(0).normal(np.outer(np.arange(40), [1, 2, 3]))
+    assert LinearDynamicalSystem(2, max_iter=5).fit_transform(X).shape[1] <= 2

@@ -12,28 +12,41 @@ from matplotlib.dates import date2num
 from bayesnp.numerics.arrays import Array
 from bayesnp.plot.columns import fitted_result
 from bayesnp.plot.style import COLOURS, as_text
-from bayesnp.sequences import BlockDiagonalHMM, FiniteHMM, InfiniteHMM
+from bayesnp.sequences import (
+    BayesianChangepoints,
+    BlockDiagonalHMM,
+    FiniteHMM,
+    InfiniteHMM,
+)
+from bayesnp.sequences.timeline import split_dates
 
 
 def segmentation(
-    model: InfiniteHMM | BlockDiagonalHMM | FiniteHMM,
+    model: InfiniteHMM | BlockDiagonalHMM | FiniteHMM | BayesianChangepoints,
     X: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Shade each training step by its state, or by its block if the model has blocks.
 
+    For changepoints, each segment is a state.
+
     Parameters
     ----------
-    model : InfiniteHMM, BlockDiagonalHMM or FiniteHMM
+    model : InfiniteHMM, BlockDiagonalHMM, FiniteHMM or BayesianChangepoints
     X : array-like of shape (T,) or (T, D), optional
-        Numbers to draw over the shading, such as the training data. If its index
-        holds rising dates, they take the place of the steps.
+        Numbers to draw over the shading, such as the training data. If a column or
+        its index holds distinct dates, they take the place of the steps.
     ax : Axes, optional
     """
     labels = fitted_result(model, "blocks_", "states_")
     table = pd.DataFrame(index=range(len(labels))) if X is None else pd.DataFrame(X)
     if len(table) != len(labels):
         raise ValueError(f"X has {len(table)} steps, but the model saw {len(labels)}.")
+    table, times = split_dates(table)
+    if times is not None and times.is_unique and not times.hasnans:
+        order = times.argsort()
+        times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+        table, labels = table.set_axis(times).iloc[order], labels[order]
     ax = ax or plt.subplots()[1]
     # Past eight labels the hues come round again, paler.
     hues = to_rgba_array([hue for name, hue in COLOURS.items() if name != "black"])

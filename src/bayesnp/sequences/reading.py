@@ -22,6 +22,15 @@ class Steps(NamedTuple):
     observed: Mask
     first: Mask
 
+    def take(self, steps: Mask | slice) -> "Steps":
+        """Return some steps, of which the earliest begins a sequence."""
+        first = np.append(True, self.first[steps][1:])
+        return Steps(self.values[steps], self.observed[steps], first)
+
+    def columns(self, columns: list[int]) -> "Steps":
+        """Return the steps of some columns."""
+        return self._replace(values=self.values.take(columns, axis=1))
+
 
 def read_values(model: BaseEstimator, X: Any, *, reset: bool) -> Array:
     """Return floats of shape (T, D), of which each row is whole or all NaN."""

@@ -4,10 +4,12 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import read_positive, whole
 from bayesnp.base.table import Table, read_table
@@ -16,10 +18,12 @@ from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.sequences.factorial.sampler import SAMPLER, Prior
-from bayesnp.sequences.factorial.switches import count_switches, joint_chain
+from bayesnp.sequences.factorial.switches import count_switches, joint_chain, simulate
+from bayesnp.sequences.hmm import forecast
 from bayesnp.sequences.hmm.base import check_cells
 from bayesnp.sequences.hmm.forward_backward import forward, smooth
-from bayesnp.sequences.reading import Steps, read_lengths, whole_steps
+from bayesnp.sequences.reading import Steps, whole_steps
+from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
 
 _MOST_SOURCES, _MOST_JOINT = 100, 10
@@ -81,7 +85,7 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
     ) -> Self:
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
         K = self.n_sources and int(self.n_sources)
-        self._table, data = self._read(X, lengths, None, y)
+        self._table, data, self._timeline = self._read(X, lengths, None, y)
         scale = self._table.scale
         noise = read_positive(self.noise, "noise", 1e-4 * scale, 1e4 * scale)
         mass = mass_prior(self.mass, most=100)
@@ -91,64 +95,84 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
 
     def transform(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return P(on) for each source, at each step of new sequences."""
-        states, transitions, filtered, first = self._joint_chain(X, lengths)
-        forward(filtered, transitions, first)
-        smooth(filtered, transitions, first)
-        return filtered @ states
+        states, transitions, filtered, timeline = self._joint_chain(X, lengths)
+        forward(filtered, transitions, timeline.first)
+        smooth(filtered, transitions, timeline.first)
+        return timeline.to_rows(filtered @ states)
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return log p(xₜ | the steps before it in X), for each step."""
-        _, transitions, logs, first = self._joint_chain(X, lengths)
-        return forward(logs, transitions, first)
+        _, transitions, logs, timeline = self._joint_chain(X, lengths)
+        return timeline.to_rows(forward(logs, transitions, timeline.first))
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> float:
         """Return the total log likelihood of new sequences."""
-        _, transitions, logs, first = self._joint_chain(X, lengths, y)
-        return float(forward(logs, transitions, first).sum())
+        _, transitions, logs, timeline = self._joint_chain(X, lengths, y)
+        return float(forward(logs, transitions, timeline.first).sum())
+
+    def forecast(self, n: int, *, level: float = 0.95) -> pd.DataFrame:
+        """Forecast the n steps that follow the last training sequence.
+
+        The table is that of :meth:`InfiniteHMM.forecast`. Its futures go on from every
+        kept draw of the sources, so it takes any number of them.
+        """
+        check_is_fitted(self)
+        forecast.check_request(n, level)
+        run = self._fitted_run()
+        rng = np.random.default_rng(int(run.seed))
+        draws = [kept["paths"] for kept in run.interleaved()]
+        each = -(-forecast.N_PATHS // len(draws))
+        signals = []
+        for paths in draws:
+            weights = _regress(run.data, paths)[1]
+            sources = simulate(rng, paths, run.data.first, n, each)
+            signals.append(weights[0] + sources @ weights[1:])
+        futures = rng.normal(self._table.in_units(np.hstack(signals)), self.noise_)
+        table = forecast.summarise(futures, level, pd.Index(column_names(self)))
+        return table.set_axis(self._timeline.future(n))
 
     def _read(
         self, X: ArrayLike, lengths: ArrayLike | None, like: Table | None, y: None
-    ) -> tuple[Table, Steps]:
+    ) -> tuple[Table, Steps, Timeline]:
+        X, dates = split_dates(X)
         table = read_table(self, X, like)
-        first = read_lengths(lengths, len(table.values), y)
-        values = np.clip(table.values, -1e100, 1e100)
-        return table, Steps(values, whole_steps(~table.observed), first)
+        spacing = self._timeline.spacing if like else None
+        timeline = read_timeline(dates, len(table.values), lengths, y, spacing)
+        values = timeline.to_steps(np.clip(table.values, -1e100, 1e100), 0.0)
+        observed = timeline.to_steps(whole_steps(~table.observed), False)
+        return table, Steps(values, observed, timeline.first), timeline
 
     def _summarise(self, run: Run) -> None:
-        table, (values, observed, first) = self._table, run.data
+        table, first, to_rows = self._table, run.data.first, self._timeline.to_rows
         draws = [kept["paths"] for kept in run.interleaved()]
         K = int(np.bincount(list(map(len, draws))).argmax())
         self.n_sources_ = self._n_features_out = K
-
-        def regress(paths: Mask) -> tuple[float, Array]:
-            design = np.vstack([observed, paths & observed], dtype=float).T
-            weights = np.linalg.lstsq(design, values)[0]
-            return np.square(values - design @ weights).sum(), weights
-
-        paths = min((p for p in draws if len(p) == K), key=lambda p: regress(p)[0])
+        draws = [paths for paths in draws if len(paths) == K]
+        paths = min(draws, key=lambda paths: _regress(run.data, paths)[0])
         paths = paths ^ (paths.mean(axis=1, keepdims=True) > 0.5)
         paths = paths[np.argsort(-paths.sum(axis=1), kind="stable")]
-        self.sources_, self._weights = paths.T.astype(np.intp), regress(paths)[1]
+        self.sources_ = to_rows(paths.T.astype(np.intp))
+        self._weights = _regress(run.data, paths)[1]
         self.intercept_ = table.in_units(self._weights[0])
         self.components_ = table.scale * self._weights[1:]
         counts = 1 + np.reshape([count_switches(p, first) for p in paths], (K, 2, 2))
         self.transitions_ = counts / counts.sum(axis=2, keepdims=True)
         self.noise_ = table.scale * float(run.trace()["noise"].mean())
-        self.reconstruction_ = table.in_units(run.mean("signal"))
+        self.reconstruction_ = to_rows(table.in_units(run.mean("signal")))
 
     def _joint_chain(
         self, X: ArrayLike, lengths: ArrayLike | None, y: None = None
-    ) -> tuple[Array, Array, Array, Mask]:
-        """Return the joint states, their moves, their log densities, and the starts."""
+    ) -> tuple[Array, Array, Array, Timeline]:
+        """Return the joint states, transitions, log densities and timeline."""
         check_is_fitted(self)
         if (K := self.n_sources_) > _MOST_JOINT:
             raise ValueError(
                 f"New sequences can be read with at most {_MOST_JOINT} sources, not "
                 f"{K}. Fit to them with the old ones, and read sources_."
             )
-        values, observed, first = self._read(X, lengths, self._table, y)[1]
+        _, (values, observed, _), timeline = self._read(X, lengths, self._table, y)
         check_cells(len(values), 2**K)
         states, transitions = joint_chain(self.transitions_)
         squares = cdist(
@@ -156,4 +180,11 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
         )
         volume = values.shape[1] * np.log(2 * np.pi * self.noise_**2)
         logs = -(squares * (self._table.scale / self.noise_) ** 2 + volume) / 2
-        return states, transitions, logs * observed[:, None], first
+        return states, transitions, logs * observed[:, None], timeline
+
+
+def _regress(steps: Steps, paths: Mask) -> tuple[float, Array]:
+    """Return the least squared error, and the intercept and weights that give it."""
+    design = np.vstack([steps.observed, paths & steps.observed], dtype=float).T
+    weights = np.linalg.lstsq(design, steps.values)[0]
+    return np.square(steps.values - design @ weights).sum(), weights

@@ -25,6 +25,17 @@ def draw_probabilities(
     return rng.beta(shape + starts, 1 + stays_off), rng.beta(1 + stays_on, 1 + stops)
 
 
+def simulate(rng: Rng, paths: Mask, first: Mask, n: int, n_futures: int) -> Mask:
+    """Continue K paths for n steps, in shape (n, futures, K)."""
+    drawn = [draw_probabilities(rng, path, first, 1.0) for path in paths]
+    a, b = np.reshape(drawn, (-1, 2)).T
+    futures = np.empty((n, n_futures, len(paths)), np.bool_)
+    is_on = paths[:, -1]
+    for t, uniforms in enumerate(rng.random(futures.shape)):
+        is_on = futures[t] = uniforms < np.where(is_on, b, a)
+    return futures
+
+
 def log_prior(path: Mask, first: Mask, shape: float) -> float:
     """Return a path's log probability with a and b integrated out, less a constant."""
     (stays_off, starts), (stops, stays_on) = count_switches(path, first)

@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
-from bayesnp.base.options import read_count, read_real
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.base import Family, Options, Parameters
 from bayesnp.families.choice import check_family, family_for
@@ -23,9 +22,10 @@ from bayesnp.families.loops import log_densities
 from bayesnp.numerics.arrays import Array, Indices, Mask
 from bayesnp.sequences import reading
 from bayesnp.sequences.hmm import forecast
-from bayesnp.sequences.hmm.forward_backward import forward, viterbi
+from bayesnp.sequences.hmm.forward_backward import forward, smooth, viterbi
 from bayesnp.sequences.hmm.priors import step_prior
 from bayesnp.sequences.hmm.variational import Series
+from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 
 #: The most steps times states, in a pass that holds a number for each.
 MAX_CELLS = 2 * 10**8
@@ -49,6 +49,7 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
     _alphabet: pd.Index | None
     _chains: Sequence[forecast.Chain]
     _forecast_seed: int
+    _timeline: Timeline
     _described: tuple[str, ...] = ()
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
@@ -56,7 +57,8 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
 
         X holds new sequences, laid out as at ``fit``. A missing step scores 0.
         """
-        return self._score_steps(*self._read(X, lengths))
+        series, timeline = self._read_dated(X, lengths)
+        return timeline.to_rows(self._score_steps(*series))
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
@@ -66,7 +68,21 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Indices:
         """Return the likeliest path through new sequences, among ``states_``."""
-        return self._decode(self._read(X, lengths))
+        series, timeline = self._read_dated(X, lengths)
+        return timeline.to_rows(self._decode(series))
+
+    def predict_proba(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
+        """Return each state's probability at each step, given its whole sequence.
+
+        The shape is (T, K). As in ``predict``, the states are those of ``states_``,
+        with the parameters that the model's attributes give them.
+        """
+        (rows, first), timeline = self._read_dated(X, lengths)
+        probabilities = self._log_densities(self._theta, rows)
+        transitions = np.vstack([self.initial_, self.transitions_])
+        forward(probabilities, transitions, first)
+        smooth(probabilities, transitions, first)
+        return timeline.to_rows(probabilities)
 
     def forecast(self, n: int, *, level: float = 0.95) -> pd.DataFrame:
         """Forecast the n steps that follow the last training sequence.
@@ -81,15 +97,15 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
         Returns
         -------
         DataFrame
-            A row for each step ahead, from 1. Its parts ``"mean"``, ``"median"``,
-            ``"lower"`` and ``"upper"`` each have X's columns, and come from 4,000
-            simulated futures. For symbols, it has each one's probability instead. An
-            autoregression's mean is NaN where a few explosive futures would decide it.
-            With a ``dof`` of 1 or less there is no true mean, so use the median.
+            A row for each step ahead, indexed by its date if X had dates, or else from
+            1. Its parts ``"mean"``, ``"median"``, ``"lower"`` and ``"upper"`` each have
+            X's columns, and come from 4,000 simulated futures. For symbols, it has each
+            one's probability instead. An autoregression's mean is NaN where a few
+            explosive futures would decide it. With a ``dof`` of 1 or less there is no
+            true mean, so use the median.
         """
         check_is_fitted(self)
-        read_count(n, "n", 1, forecast.MAX_HORIZON)
-        read_real(level, "level", 0, 1, "()")
+        forecast.check_request(n, level)
         if self._alphabet is not None:
             probabilities = forecast.symbol_probabilities(self._chains, n)
             table = pd.DataFrame(probabilities, columns=self._alphabet)
@@ -106,7 +122,7 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
             table = forecast.summarise(futures, level, pd.Index(column_names(self)))
             if self._recent.size:
                 table["mean"] = table["mean"].mask(forecast.is_wild(futures))
-        return table.set_axis(pd.RangeIndex(1, n + 1, name="ahead"))
+        return table.set_axis(self._timeline.future(n))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -117,6 +133,7 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
         """Check the emission's options, and set its prior from the data."""
         check_family(self.emission, "emission", self.prior)
         options = Options(step_prior, 0.5, order=self.order, dof=self.dof)
+        X, dates = split_dates(X)
         if self.emission == "categorical":
             symbols = reading.read_symbols(self, X, reset=True)
             self._alphabet = reading.read_alphabet(symbols, self.alphabet)
@@ -124,8 +141,9 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
             options = options._replace(n_symbols=len(self._alphabet))
         else:
             values, self._alphabet = reading.read_values(self, X, reset=True), None
+        self._timeline = read_timeline(dates, len(values), lengths, y)
+        values, first = self._timeline.to_steps(values), self._timeline.first
         self._family = family_for(self.emission, values, self.prior, options)
-        first = reading.read_lengths(lengths, len(values), y)
         n_lags = self._family.n_lags()
         before = np.full((n_lags, values.shape[1]), np.nan)
         last = np.vstack([before, values[np.flatnonzero(first)[-1] :]])
@@ -133,14 +151,20 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
         return self._series(values, first)
 
     def _read(self, X: Any, lengths: ArrayLike | None, y: Any = None) -> Series:
+        return self._read_dated(X, lengths, y)[0]
+
+    def _read_dated(
+        self, X: Any, lengths: ArrayLike | None, y: Any = None
+    ) -> tuple[Series, Timeline]:
         check_is_fitted(self)
+        X, dates = split_dates(X)
         if self._alphabet is None:
             self._family.check(values := reading.read_values(self, X, reset=False))
         else:
             symbols = reading.read_symbols(self, X, reset=False)
             values = reading.symbol_numbers(symbols, self._alphabet)
-        first = reading.read_lengths(lengths, len(values), y)
-        return self._series(values, first)
+        timeline = read_timeline(dates, len(values), lengths, y, self._timeline.spacing)
+        return self._series(timeline.to_steps(values), timeline.first), timeline
 
     def _series(self, values: Array, first: Mask) -> Series:
         rows = self._family.encode(values, first)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesnp.base.options import read_count, read_real
 from bayesnp.families.base import Family, Parameters, concatenate
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.sequences.hmm.forward_backward import walk
 
 MAX_HORIZON = 10_000
-_N_PATHS = 4000
+N_PATHS = 4000
 
 
 class Chain(NamedTuple):
@@ -20,6 +21,12 @@ class Chain(NamedTuple):
     transitions: Array
     theta: Parameters
     last: Array
+
+
+def check_request(n: int, level: float) -> None:
+    """Refuse a horizon or a level that no forecast has."""
+    read_count(n, "n", 1, MAX_HORIZON)
+    read_real(level, "level", 0, 1, "()")
 
 
 def symbol_probabilities(chains: Sequence[Chain], n: int) -> Array:
@@ -40,7 +47,7 @@ def simulate(
 
     ``recent`` holds the steps that an autoregression looks back on, latest first.
     """
-    each, states, offset = -(-_N_PATHS // len(chains)), [], 0
+    each, states, offset = -(-N_PATHS // len(chains)), [], 0
     for transitions, _, last in chains:
         rows = (rng.choice(len(last), each, p=last) + 1).astype(np.int16)
         paths = walk(transitions, rows, rng.random((each, n)))
@@ -66,7 +73,10 @@ def summarise(futures: Array, level: float, columns: pd.Index) -> pd.DataFrame:
     """Return the mean, the median and a central interval, for each step and column."""
     tails = [0.5, (1 - level) / 2, (1 + level) / 2]
     quantiles = np.quantile(futures, tails, axis=1, method="inverted_cdf")
-    tables = [
-        pd.DataFrame(x, columns=columns) for x in (futures.mean(axis=1), *quantiles)
-    ]
+    return tabulate([futures.mean(axis=1), *quantiles], columns)
+
+
+def tabulate(parts: Sequence[Array], columns: pd.Index) -> pd.DataFrame:
+    """Set a mean, a median and an interval's two ends side by side."""
+    tables = [pd.DataFrame(part, columns=columns) for part in parts]
     return pd.concat(tables, axis=1, keys=["mean", "median", "lower", "upper"])

@@ -92,7 +92,7 @@ class FiniteHMM(HiddenMarkovModel):
         self._posterior = model, summary
         point = model.maximum_likelihood if step is em_step else model.estimate
         self._describe(*(parameters := point(summary)))
-        self.states_ = self._decode(series)
+        self.states_ = self._timeline.to_rows(self._decode(series))
         filtered = self._log_densities(self._theta, series.rows)
         forward(filtered, parameters[0], series.first)
         self._chains = [Chain(*parameters, filtered[-1].copy())]

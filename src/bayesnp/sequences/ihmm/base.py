@@ -16,7 +16,7 @@ from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.summaries.partitions import by_size, representative
-from bayesnp.numerics.arrays import Rng
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.sequences.hmm.base import HiddenMarkovModel
 from bayesnp.sequences.hmm.forecast import Chain
 from bayesnp.sequences.ihmm.hdp import HDP, MAX_STATES, Hyperprior, Hyperpriors
@@ -86,11 +86,11 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
                 state = State(kept["states"], hdp, kept["transitions"], _theta(kept))
                 self._chains.append(_as_chain(rng, family, state))
                 draws.append(kept)
-        changes = np.append(0, run.mean("changes"))
-        self.changepoint_probability_ = changes * ~run.data.first
+        self.changepoint_probability_ = self._changes(run, draws)
         chosen = draws[representative([kept["states"] for kept in draws])]
-        self.states_, old_labels = by_size(chosen["states"])
-        self.n_states_, path = len(old_labels), self.states_.astype(np.int16)
+        states, old_labels = by_size(chosen["states"])
+        self.states_ = self._timeline.to_rows(states)
+        self.n_states_, path = len(old_labels), states.astype(np.int16)
 
         theta = _theta(chosen).take(old_labels)
         statistics = path_statistics(family, theta, run.data, path, np.empty(0))
@@ -99,6 +99,15 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         transitions = counts / counts.sum(axis=1, keepdims=True)
         self._describe(transitions, family.mean_parameters(stats))
         self._summarise_more(run, draws)
+
+    def _changes(self, run: Run, draws: list[Quantities]) -> Array:
+        """Return the probability that a row's state is not that of the row before."""
+        changes = np.append(0, run.mean("changes"))
+        # A change among dates that have no row shows at the next row.
+        before, after = self._timeline.skips()
+        paths = (kept["states"] for kept in draws)
+        changes[after] = np.mean([path[before] != path[after] for path in paths], 0)
+        return self._timeline.to_rows(changes * ~run.data.first)
 
     def _summarise_more(self, run: Run, draws: list[Quantities]) -> None:
         """Set any attributes that are one model's own."""

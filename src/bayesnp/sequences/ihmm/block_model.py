@@ -93,7 +93,8 @@ class BlockDiagonalHMM(SampledHMM):
 
     def _summarise_more(self, run: Run, draws: list[Quantities]) -> None:
         paths = [kept["blocks"].astype(np.int16)[kept["states"]] for kept in draws]
-        self.blocks_, labels = by_size(paths[representative(paths)])
+        path = paths[representative(paths)]
+        self.blocks_, labels = by_size(self._timeline.to_rows(path))
         self.n_blocks_ = len(labels)
         overlaps = np.zeros((self.n_states_, self.n_blocks_))
         np.add.at(overlaps, (self.states_, self.blocks_), 1)

@@ -112,7 +112,10 @@ class InfiniteHMM(SampledHMM):
         ----------
         X : array-like of shape (T, D)
             The steps in order, with a row of NaN for each that is missing. Symbols may
-            be any labels, in one column, a list or a string.
+            be any labels, in one column, a list or a string. A column of dates, or else
+            a ``DatetimeIndex`` or ``PeriodIndex``, is the
+            :ref:`time axis <dated-rows>`. The rows may then come in any order, and
+            results keep that order.
         y : None
         lengths : array-like of int, optional
             The lengths of the sequences that lie end to end in X.

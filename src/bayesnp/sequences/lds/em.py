@@ -43,6 +43,19 @@ class System(NamedTuple):
             initial=(n * self.initial + squares / len(means)) / (n + 1)
         )
 
+    def forecast(self, steps: Steps, n: int) -> tuple[Array, Array]:
+        """Return the means and variances of the n steps after the last sequence."""
+        last = steps.take(slice(np.flatnonzero(steps.first)[-1], None))
+        _, states, sums = self.smooth(last)
+        # Only the last step has no next.
+        mean, covariance = states[-1], sums[0] + sums[1] - sums[2]
+        (means, variances), C = np.empty((2, n, len(self.C))), self.C[:, 1:]
+        for t in range(n):
+            mean = self.A @ mean
+            covariance = self.A @ covariance @ self.A.T + np.eye(len(mean))
+            means[t], variances[t] = C @ mean, np.sum(C @ covariance * C, axis=1)
+        return means + self.C[:, 0], variances + self.noise
+
     def smooth(self, steps: Steps) -> tuple[float, Array, Array]:
         """Return the log of the integral over x, and ``_smooth``'s means and sums."""
         (values, observed, first), K = steps, len(self.A)

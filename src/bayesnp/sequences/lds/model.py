@@ -1,12 +1,17 @@
 """The estimator of a linear dynamical system."""
 
+import math
 from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
+from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import Count, NonNegative, whole
 from bayesnp.base.scaling import Units
@@ -14,11 +19,19 @@ from bayesnp.base.workers import one_thread
 from bayesnp.inference.approximate.ard import least_squares, regress
 from bayesnp.inference.approximate.em import Inference, keep_objectives, optimise
 from bayesnp.numerics.arrays import Array
-from bayesnp.sequences.lds.em import first_states, iterations
-from bayesnp.sequences.reading import Steps, read_lengths, read_values
+from bayesnp.sequences.hmm.forecast import check_request, tabulate
+from bayesnp.sequences.lds.em import System, first_states, iterations
+from bayesnp.sequences.lds.structural import (
+    column_patterns,
+    count_states,
+    fit_structural,
+)
+from bayesnp.sequences.reading import Steps, read_values
+from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
 
 _MOST_STATES, _MOST_COLUMNS, _MOST_NUMBERS = 50, 1000, 10**8
+_SHARED_STATES = 10
 
 
 @estimator
@@ -29,12 +42,18 @@ class LinearDynamicalSystem(SequenceTransformer):
     Gaussian priors whose variances are fitted. So variational Bayes drops those that
     it does not need.
 
+    A column with a trend or seasons gets dimensions of its own, whose transitions are
+    known: a level, a slope, and a rotating pair for each harmonic. Their periods are
+    found from the data. The other columns share dimensions with learnt transitions.
+
     Parameters
     ----------
-    n_states : int, default 10
-        The most hidden dimensions, up to 50.
+    n_states : int, optional
+        The most hidden dimensions in all, up to 50. If the columns' trends and seasons
+        do not fit in them, every dimension is shared and learnt. The default is as many
+        as those need, and at most 10 that are shared.
     inference : {"variational", "em"}
-        The second maximises the likelihood, and uses every dimension.
+        The second maximises the likelihood. It uses every dimension, and learns all.
     max_iter : int, default 3000
     tol : float, default 1e-6
         EM stops when an iteration gains fewer nats than this for each step.
@@ -44,11 +63,15 @@ class LinearDynamicalSystem(SequenceTransformer):
     Attributes
     ----------
     n_states_ : int
-        K, the hidden dimensions that are left. There is always at least one.
+        K, the hidden dimensions that are left. There is always at least one. The shared
+        ones come first, and then each other column's level, slope and harmonics.
     transition_ : ndarray of shape (K, K)
         A state's mean is this times the state before it. Its noise is standard normal.
     components_, intercept_, noise_ : ndarray of shapes (K, D), (D,) and (D,)
         A step is ``intercept_ + state @ components_``, with this standard deviation.
+    periods_ : dict
+        For each column that has dimensions of its own, the periods of its harmonics, in
+        steps and longest first. A trend alone has none.
     lower_bound_, lower_bounds_, n_iter_
         The bound on the log evidence, given the fitted noise and prior variances, or
         under "em" the log likelihood. Then its value at each iteration, and their
@@ -57,10 +80,17 @@ class LinearDynamicalSystem(SequenceTransformer):
     Notes
     -----
     Predictions use these posterior means, and let a new sequence begin wherever the
-    old ones went. To forecast, ``transform`` a sequence that ends in rows of NaN.
+    old ones went.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.random.default_rng(0).normal(500 + 2 * np.arange(60), 0.5)
+    >>> LinearDynamicalSystem().fit(x[:, None]).forecast(3)["mean"][0].round().tolist()
+    [620.0, 622.0, 624.0]
     """
 
-    n_states: Annotated[int, whole(1, _MOST_STATES)] = 10
+    n_states: Annotated[int, whole(1, _MOST_STATES)] | None = None
     _: KW_ONLY
     inference: Inference = "variational"
     max_iter: Count = 3000
@@ -72,49 +102,110 @@ class LinearDynamicalSystem(SequenceTransformer):
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
-        K = int(self.n_states)
+        X, dates = split_dates(X)
         X = read_values(self, X, reset=True)
+        self._timeline = read_timeline(dates, len(X), lengths, y)
+        X = self._timeline.to_steps(X)
         self._units = Units.of(X[~np.isnan(X[:, 0])])
-        steps, least_gain = self._steps(X, y, lengths, K), self.tol * len(X)
-        m_step = least_squares if self.inference == "em" else regress
+        K = int(self.n_states or _SHARED_STATES)
+        self._training = steps = self._steps(X, self._timeline, K)
         with one_thread():
-            steps_of_em = iterations(steps, first_states(steps, K), m_step)
-            objectives, system = optimise(steps_of_em, self.max_iter, least_gain)
-        self._system = system.certain().widened(steps)
-        self.transition_ = system.A
-        self.n_states_ = self._n_features_out = len(system.A)
-        self.intercept_ = self._units.restore(system.C[:, 0])
-        self.components_ = self._units.scale * system.C[:, 1:].T
-        self.noise_ = self._units.scale * np.sqrt(system.noise)
+            patterns = self._find_patterns(steps)
+            self._parts = [
+                ([column], fit_structural(steps.columns([column]), found))
+                for column, found in patterns.items()
+            ]
+            objectives, least_gain = np.array([self._log_likelihood(steps)]), 0.0
+            if shared := [d for d in range(X.shape[1]) if d not in patterns]:
+                if self.n_states:
+                    K -= sum(map(count_states, patterns.values()))
+                least_gain = self.tol * len(X)
+                bounds, system = self._learn(steps.columns(shared), K, least_gain)
+                self._parts.insert(0, (shared, system))
+                objectives = objectives + bounds
+        self._describe(patterns)
         keep_objectives(self, objectives - self._log_volume(steps), least_gain)
         return self
 
     def transform(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return each step's mean state, given the whole of its sequence."""
-        steps = self._read(X, None, lengths)
-        return self._system.smooth(steps)[1]
+        steps, timeline = self._read(X, None, lengths)
+        means = [part.smooth(steps.columns(among))[1] for among, part in self._parts]
+        return timeline.to_rows(np.hstack(means))
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> float:
         """Return the total log likelihood of new sequences."""
-        steps = self._read(X, y, lengths)
-        return float(self._system.smooth(steps)[0] - self._log_volume(steps))
+        steps = self._read(X, y, lengths)[0]
+        return float(self._log_likelihood(steps) - self._log_volume(steps))
 
-    def _read(self, X: ArrayLike, y: None, lengths: ArrayLike | None) -> Steps:
+    def forecast(self, n: int, *, level: float = 0.95) -> pd.DataFrame:
+        """Forecast the n steps that follow the last training sequence.
+
+        The table is that of :meth:`InfiniteHMM.forecast`. Each step is Gaussian, so
+        nothing is simulated, and the median is the mean.
+        """
         check_is_fitted(self)
-        X = read_values(self, X, reset=False)
-        return self._steps(X, y, lengths, self.n_states_)
+        check_request(n, level)
+        means, variances = np.empty((2, n, self.n_features_in_))
+        for among, part in self._parts:
+            steps = self._training.columns(among)
+            means[:, among], variances[:, among] = part.forecast(steps, n)
+        margins = ndtri((1 + level) / 2) * np.sqrt(variances)
+        parts = [self._units.restore(means + k * margins) for k in (0, 0, -1, 1)]
+        table = tabulate(parts, pd.Index(column_names(self)))
+        return table.set_axis(self._timeline.future(n))
 
-    def _steps(self, X: Array, y: None, lengths: ArrayLike | None, K: int) -> Steps:
+    def _find_patterns(self, steps: Steps) -> dict[int, Array]:
+        if self.inference == "em":
+            return {}
+        most = math.isqrt(_MOST_NUMBERS // len(steps.first))
+        patterns = column_patterns(steps, min(self.n_states or _MOST_STATES, most))
+        needed = sum(map(count_states, patterns.values()))
+        needed += len(patterns) < self.n_features_in_
+        return patterns if needed <= (self.n_states or needed) else {}
+
+    def _learn(self, steps: Steps, K: int, least_gain: float) -> tuple[Array, System]:
+        m_step = least_squares if self.inference == "em" else regress
+        steps_of_em = iterations(steps, first_states(steps, K), m_step)
+        objectives, system = optimise(steps_of_em, self.max_iter, least_gain)
+        return objectives, system.certain().widened(steps)
+
+    def _describe(self, patterns: dict[int, Array]) -> None:
+        """Name the parameters of the one system that the parts make."""
+        columns, parts = zip(*self._parts, strict=True)
+        order, scale = np.argsort(np.concatenate(columns)), self._units.scale
+        self.transition_ = block_diag(*(part.A for part in parts))
+        self.n_states_ = self._n_features_out = len(self.transition_)
+        intercepts = np.concatenate([part.C[:, 0] for part in parts])
+        self.intercept_ = self._units.restore(intercepts[order])
+        self.components_ = scale * block_diag(*(p.C[:, 1:] for p in parts))[order].T
+        self.noise_ = scale * np.sqrt(np.concatenate([p.noise for p in parts]))[order]
+        names = column_names(self)
+        self.periods_ = {names[d]: 1 / found for d, found in patterns.items()}
+
+    def _read(
+        self, X: ArrayLike, y: None, lengths: ArrayLike | None
+    ) -> tuple[Steps, Timeline]:
+        check_is_fitted(self)
+        X, dates = split_dates(X)
+        X = read_values(self, X, reset=False)
+        timeline = read_timeline(dates, len(X), lengths, y, self._timeline.spacing)
+        K = max(len(part.A) for _, part in self._parts)
+        return self._steps(timeline.to_steps(X), timeline, K), timeline
+
+    def _steps(self, X: Array, timeline: Timeline, K: int) -> Steps:
         if X.shape[1] > _MOST_COLUMNS or len(X) * K**2 > _MOST_NUMBERS:
             raise ValueError(
                 f"X of shape {X.shape} with {K} states is past the limits: "
                 f"{_MOST_COLUMNS:,} columns, and {_MOST_NUMBERS:,} for steps × states²."
             )
         values = np.clip(self._units.standardise(X), -1e100, 1e100)
-        first = read_lengths(lengths, len(X), y)
-        return Steps(np.nan_to_num(values), ~np.isnan(X[:, 0]), first)
+        return Steps(np.nan_to_num(values), ~np.isnan(X[:, 0]), timeline.first)
+
+    def _log_likelihood(self, steps: Steps) -> float:
+        return sum(part.smooth(steps.columns(among))[0] for among, part in self._parts)
 
     def _log_volume(self, steps: Steps) -> float:
         return steps.observed.sum() * np.log(self._units.scale).sum()

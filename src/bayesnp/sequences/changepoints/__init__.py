@@ -1,0 +1,1 @@
+"""Changepoints, as a product partition model: no state returns."""

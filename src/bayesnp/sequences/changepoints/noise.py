@@ -1,0 +1,64 @@
+"""Telling a series' noise from its changes: outliers, rounding and the usual scale."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from bayesnp.base.ties import jitter
+from bayesnp.numerics.arrays import Array, Mask
+
+# The median distance between two draws of a standard normal.
+_MEDIAN_MOVE = 0.954
+# A median of five follows any run of three, which is then a segment and no outlier.
+_WINDOW, _SCALE_WINDOW, _OUTLYING = 5, 31, 4.0
+# Less noise than this, in standard deviations, would cost the recursions their digits.
+_LEAST_NOISE = 1e-6
+
+
+def find_outliers(X: Array) -> Mask:
+    """Mark the values far from the running median of their column (Hampel's filter).
+
+    A value's size alone cannot tell, since a short segment may lie as far out.
+    """
+    outliers = np.zeros(X.shape, bool)
+    for column, marks in zip(X.T / 32, outliers.T, strict=True):  # Against overflow
+        x = column[observed := ~np.isnan(column)]
+        if len(x) >= _WINDOW and np.ptp(x) > 0:
+            moves = abs(np.diff(x, prepend=x[1]))
+            least = max(np.median(moves), _resolution(x))
+            local = median_filter(moves, min(_SCALE_WINDOW, len(x)), mode="mirror")
+            noise = np.maximum(local, least) / _MEDIAN_MOVE
+            marks[observed] = abs(x - _running_median(x)) > _OUTLYING * noise
+    return outliers
+
+
+def dequantise(Z: Array) -> tuple[Array, Array, Array]:
+    """Spread standardised values over their rounding. Add the noise and the drift.
+
+    A run of ties would otherwise pass for a segment without noise. A column's drift is
+    its median move, and its noise comes from the moves' distances to that.
+    """
+    Z, noise, drift = Z.copy(), np.ones(Z.shape[1]), np.zeros(Z.shape[1])
+    for d, column in enumerate(Z.T):
+        z = column[observed := ~np.isnan(column)]
+        if len(z) > 1:
+            if not _is_staircase(z):
+                # The whole of a step, even if it is over a standard deviation.
+                unit = max(_resolution(z), 1)
+                column[observed] = z = z + unit * jitter(z[:, None] / unit)[:, 0]
+            if len(z) >= _WINDOW:  # Over two steps, so that a zigzag has none
+                drift[d] = np.median(z[2:] - z[:-2]) / 2
+            noise[d] = np.median(abs(np.diff(z) - drift[d])) / _MEDIAN_MOVE
+    return Z, np.maximum(noise, _LEAST_NOISE), drift
+
+
+def _resolution(x: Array) -> float:
+    return float(np.diff(np.unique(x)).min())
+
+
+def _running_median(x: Array) -> Array:
+    return median_filter(x, min(_WINDOW, len(x)), mode="mirror")
+
+
+def _is_staircase(z: Array) -> bool:
+    """Say whether values only ever move from one long run to another."""
+    return np.mean(np.diff(z) != 0) < 0.1 and np.array_equal(z, _running_median(z))

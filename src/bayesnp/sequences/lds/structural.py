@@ -1,0 +1,81 @@
+"""A structural time series model of one column, as a linear dynamical system.
+
+A step is a level plus seasons plus noise. The level moves by a slope, each harmonic is
+a pair of states that rotates, and all take random steps of their own (Harvey 1989).
+The transitions are known, so only four standard deviations are left to fit.
+"""
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import Bounds, minimize
+
+from bayesnp.base.progress import count_step
+from bayesnp.numerics.arrays import Array
+from bayesnp.sequences.lds.em import System
+from bayesnp.sequences.lds.patterns import find_patterns
+from bayesnp.sequences.reading import Steps
+
+# The latest steps tell a few numbers well enough.
+_MOST_STEPS = 3000
+# Of a first state, in the column's variances: a new sequence may begin anywhere.
+_DIFFUSE = 25.0
+# Below these, the smoother's precisions would be lost to rounding.
+_LEAST_NOISE_STD, _LEAST_STATE_STD = 1e-4, 1e-6
+
+
+def column_patterns(steps: Steps, most_states: int) -> dict[int, Array]:
+    """Return the frequencies of each column whose longest sequence has a pattern."""
+    sequence = np.cumsum(steps.first)
+    longest = steps.take(sequence == np.bincount(sequence, steps.observed).argmax())
+    values, observed, _ = _latest(longest)
+    columns = np.where(observed, values.T, np.nan)
+    found = enumerate(find_patterns(y, most_states // 2 - 1) for y in columns)
+    return {column: each for column, each in found if each is not None}
+
+
+def count_states(frequencies: Array) -> int:
+    """Count a level, a slope, and a pair for each harmonic."""
+    return 2 + 2 * len(frequencies)
+
+
+def fit_structural(steps: Steps, frequencies: Array) -> System:
+    """Return the system at the posterior's mode, for one standardised column.
+
+    The prior is flat in each standard deviation, and the mode is that of their logs.
+    So none falls to zero, which would promise that a level or a slope never moves.
+    """
+    steps = _latest(steps)
+
+    def loss(logs: Array) -> float:
+        count_step()
+        system = structural_system(frequencies, *np.exp(logs))
+        return -system.smooth(steps)[0] - logs.sum()
+
+    change = np.diff(steps.values[steps.observed, 0]).std()
+    shares = np.array([0.5, 0.2, 0.02, 0.02] if len(frequencies) else [0.5, 0.2, 0.02])
+    least = np.log([_LEAST_NOISE_STD, *[_LEAST_STATE_STD] * (len(shares) - 1)])
+    start = np.maximum(np.log(shares * max(change, _LEAST_NOISE_STD)), least)
+    options = {"eps": 1e-3, "ftol": 1e-6}
+    found = minimize(loss, start, bounds=Bounds(least, 1.0), options=options)
+    return structural_system(frequencies, *np.exp(found.x))
+
+
+def structural_system(
+    frequencies: Array, noise: float, level: float, slope: float, season: float = 0.0
+) -> System:
+    """Return the system whose noise and states' steps have these standard deviations.
+
+    Each state is measured in its own steps, so that its noise is standard normal.
+    """
+    angles = 2 * np.pi * frequencies
+    turns = [[[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]] for a in angles]
+    A = block_diag([[1, slope / level], [0, 1]], *turns)
+    C = np.array([[0, level, 0, *[season, 0] * len(angles)]])
+    stds = np.array([level, slope, *[season, season] * len(angles)])
+    variance, initial = np.array([noise**2]), _DIFFUSE / stds**2
+    return System(A, A.T @ A, C, C.T @ C / variance, variance, initial)
+
+
+def _latest(steps: Steps) -> Steps:
+    end = np.flatnonzero(steps.observed)[-1] + 1
+    return steps.take(slice(max(end - _MOST_STEPS, 0), end))
