@@ -57,6 +57,7 @@ parts:
       - file: book/guide
         sections:
           - file: book/examples
+          - file: book/gaussian_processes
           - file: book/tables
       - file: book/sampling
       - file: book/algorithms

@@ -1,19 +1,22 @@
-"""Exact Gaussian processes beside GPy and scikit-learn, on one thread."""
+"""Exact Gaussian processes beside GPy, GPyTorch and scikit-learn, on one thread."""
 
 from collections.abc import Callable
 from functools import partial
 
 import GPy
+import gpytorch
 import numpy as np
+import torch
 from GPy.inference.latent_function_inference.expectation_propagation import EP
 from harness import race, report
 from sklearn import gaussian_process as sk
 from threadpoolctl import threadpool_limits
 
 from bayesnp.gp import GPClassifier
-from bayesnp.gp.inference.evidence import regress, regression_gradient
+from bayesnp.gp.inference.variational import regress
 from bayesnp.gp.priors.dense import DensePrior
 from bayesnp.kernels import RBF
+from bayesnp.likelihoods.noise import Noise
 
 LENGTHSCALE, VARIANCE, NOISE = 4.0, 2.0, 0.3
 
@@ -29,7 +32,8 @@ def simulate(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 def our_classifier(
     X: np.ndarray, y: np.ndarray, learn: bool, inference: str = "ep"
 ) -> float:
-    model = GPClassifier(RBF(LENGTHSCALE, VARIANCE), inference, optimize=learn)
+    kernel = RBF(LENGTHSCALE, VARIANCE)
+    model = GPClassifier(kernel, inference, learn, hyperparameters="maximize")
     return model.fit(X, y > 0).log_evidence_
 
 
@@ -53,7 +57,7 @@ def sklearn_classifier(X: np.ndarray, y: np.ndarray) -> float:
 
 
 def regression_contenders(X: np.ndarray, y: np.ndarray) -> list[Callable[[], float]]:
-    """Return ours, GPy's and scikit-learn's evidence with its gradient, set up."""
+    """Return our evidence with its gradient, set up, and then each peer's."""
     scales = np.full(X.shape[1], LENGTHSCALE)
     kernel = GPy.kern.RBF(X.shape[1], VARIANCE, scales, ARD=True)
     gpy = GPy.models.GPRegression(X, y[:, None], kernel, noise_var=NOISE**2)
@@ -62,8 +66,8 @@ def regression_contenders(X: np.ndarray, y: np.ndarray) -> list[Callable[[], flo
 
     def our_step() -> float:
         prior = DensePrior(RBF(scales, VARIANCE), X)
-        fit = regress(prior, y, NOISE)
-        regression_gradient(prior, fit)
+        fit = regress(Noise(0.0, 1.0, NOISE), y, prior)
+        fit.gradient()
         return fit.log_evidence
 
     def gpy_step() -> float:
@@ -74,7 +78,26 @@ def regression_contenders(X: np.ndarray, y: np.ndarray) -> list[Callable[[], flo
     def sklearn_step() -> float:
         return sklearn.log_marginal_likelihood(kernel.theta, eval_gradient=True)[0]
 
-    return [our_step, gpy_step, sklearn_step]
+    return [our_step, gpy_step, gpytorch_step(X, y), sklearn_step]
+
+
+def gpytorch_step(X: np.ndarray, y: np.ndarray) -> Callable[[], float]:
+    torch.set_num_threads(1)
+    inputs, targets = torch.from_numpy(X), torch.from_numpy(y)
+    rbf = gpytorch.kernels.RBFKernel(ard_num_dims=X.shape[1])
+    kernel = gpytorch.kernels.ScaleKernel(rbf).double()
+    likelihood = gpytorch.likelihoods.GaussianLikelihood().double()
+    rbf.lengthscale, kernel.outputscale = LENGTHSCALE, VARIANCE
+    likelihood.noise = NOISE**2
+
+    def step() -> float:
+        prior = gpytorch.distributions.MultivariateNormal(0 * targets, kernel(inputs))
+        with gpytorch.settings.max_cholesky_size(len(y)):
+            log_evidence = likelihood(prior).log_prob(targets)
+            log_evidence.backward()
+        return log_evidence.item()
+
+    return step
 
 
 def compare(
@@ -109,7 +132,7 @@ def main() -> None:
     ]
 
     step, *peers = regression_contenders(*simulate(2000, 8))
-    for name, peer in zip(["GPy", "scikit-learn"], peers, strict=True):
+    for name, peer in zip(["GPy", "GPyTorch", "scikit-learn"], peers, strict=True):
         rows.append(compare("Regression step, n = 2000", step, name, peer))
     report("gp_peers", rows)
 

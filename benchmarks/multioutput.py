@@ -63,7 +63,9 @@ def sparse_growth(approximation: str) -> list[dict[str, str]]:
     Y += 0.3 * rng.standard_normal(Y.shape)
 
     def fit(n_outputs: int) -> int:
-        model = SparseConvolvedGP(8, approximation, max_iter=30)
+        model = SparseConvolvedGP(
+            8, approximation, hyperparameters="maximize", max_iter=30
+        )
         return model.fit(HOURS, Y[:, :n_outputs]).n_iter_
 
     rows, timings = [], race(*(partial(fit, size) for size in sizes))

@@ -17,6 +17,7 @@
 # :::
 
 # %% tags=["hide-input"] mystnb={"code_prompt_show": "Show imports", "code_prompt_hide": "Hide imports"}
+from functools import partial
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -542,11 +543,12 @@ glue("sim_gain", f"{gain.mean():.3f} ± {gain.sem():.3f}", display=False)
 
 # %%
 folds = StratifiedKFold(5, shuffle=True, random_state=0)
+maximised = partial(GPClassifier, hyperparameters="maximize")  # one kernel, like an SVM
 
 
 def fit_rivals(X, y):
     """Return a GP tuned by the evidence, a tuned SVM, and that SVM Platt-scaled."""
-    gp, svm = GPClassifier(RBF() + Constant()).fit(X, y), fit_svm(X, y)
+    gp, svm = maximised(RBF(1.0, 1.0) + Constant(1.0)).fit(X, y), fit_svm(X, y)
     return gp, svm, CalibratedClassifierCV(svm, cv=folds, ensemble=False).fit(X, y)
 
 
@@ -653,9 +655,10 @@ rng, scaler = np.random.default_rng(0), StandardScaler().fit(X)
 wide = np.c_[scaler.transform(X), rng.standard_normal((len(X), 18))]
 wide_test = np.c_[scaler.transform(X_test), rng.standard_normal((len(X_test), 18))]
 
-gp_shared = GPClassifier(RBF(np.sqrt(20)) + Constant()).fit(wide, y)
-gp_one_start = GPClassifier().fit(wide, y)  # by default, a length-scale for each input
-gp_five_starts = GPClassifier(n_restarts=4).fit(wide, y)
+gp_shared = maximised(RBF(np.sqrt(20), 1.0) + Constant(1.0)).fit(wide, y)
+one_each = RBF(np.sqrt(20) * wide.std(axis=0), 1.0) + Constant(1.0)
+gp_one_start = maximised(one_each).fit(wide, y)
+gp_five_starts = maximised(one_each, n_restarts=4).fit(wide, y)
 
 # %% [markdown]
 # The SVM gets three chances. It has the usual grid for one shared length-scale. For 20

@@ -21,13 +21,15 @@
 # **Slides.** "Gaussian and Dirichlet Processes" (its first half) and "Nonlinear
 # regression and Gaussian processes", from the MIT talk {cite:p}`ghahramani2012mit`.
 #
-# **Data.** Simulations, the Mauna Loa CO₂ record (one small download) and, in an
-# exercise, the motorcycle data. See [Data](../../book/data.ipynb).
+# **Data.** Simulations, the Mauna Loa CO₂ record (one small download) and the
+# motorcycle data. See [Data](../../book/data.ipynb).
 #
-# **Running time.** About half a minute.
+# **Running time.** About a minute.
 # :::
 
 # %%
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -330,11 +332,12 @@ def evidence_terms(kernel):
 assert np.isclose(evidence_terms(RBF(1.0))["log evidence"], model.log_evidence_)
 
 # %% [markdown]
-# By default, `GPRegressor` maximises {eq}`gp-evidence`. We let it move the
-# length-scale alone, so that we can draw what it maximises.
+# With `hyperparameters="maximize"`, `GPRegressor` maximises {eq}`gp-evidence`. We let
+# it move the length-scale alone, so that we can draw what it maximises.
 
 # %%
-learnt = GPRegressor(RBF(1.0, fixed=("variance",)), noise).fit(X, y)
+maximised = partial(GPRegressor, hyperparameters="maximize")
+learnt = maximised(RBF(1.0, fixed=("variance",)), noise).fit(X, y)
 learnt.kernel_
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "gp-evidence-figure", "caption": "Top: the log evidence is the sum of two terms that pull opposite ways. Bottom: the posteriors at the three marked length-scales, with bands as in the earlier figure."}, "image": {"alt": "As the length-scale grows, the simplicity term rises, the fit term eventually plunges, and their sum peaks in between. Below, three fits: spiky, following the data smoothly, and too stiff to follow it."}}
@@ -373,9 +376,76 @@ assert (peak - long).drop("log evidence").idxmax() == "fit"
 # one is simple and wrong, and trails by {glue:text}`long_loss`. This is Occam's razor
 # at work, and it needed no held-out data.
 #
-# Maximising is a shortcut: a thorough Bayesian would average over $\ell$ as well. It
-# works well when a few parameters face plenty of data. The evidence can also have
-# several peaks, and `n_restarts` searches from more than one start.
+# ## Averaging over the hyperparameters
+#
+# Maximising is a shortcut. The length-scales, the variance and the noise, together
+# called the **hyperparameters** $\theta$, are as unknown as $f$ is. The rules say to
+# give them a prior too, and to average:
+#
+# $$
+# p(y_* \mid \mathcal{D}) = \int p(y_* \mid \theta, \mathcal{D})\,
+# p(\theta \mid \mathcal{D})\, d\theta.
+# $$ (gp-average)
+#
+# With plenty of data $p(\theta \mid \mathcal{D})$ is a spike, and the shortcut is
+# harmless. With few, many explanations remain, and the single best is often one in
+# which there is no noise at all. By default `GPRegressor` takes the average, over a few
+# dozen values of $\theta$ from a broad [prior](../../book/gaussian_processes.md) at the
+# data's own scales. Here are both ways on every other one of our points, with the noise
+# now unknown.
+
+# %%
+X_few, y_few = X[::2], y[::2]
+ways = {"maximised": maximised(RBF()), "averaged": GPRegressor(RBF())}
+for way in ways.values():
+    way.fit(X_few, y_few)
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "gp-averaged", "caption": "Ten measurements, with the other ten in red. Left: the one kernel and noise with the highest evidence. Right: the average over all that are plausible. Both miss the red point at the top left, of which the black ones gave no hint."}, "image": {"alt": "Two fits to ten points. The bands on the left are narrower near the data than those on the right."}}
+_, axes = plt.subplots(1, 2, figsize=(7, 2.8), sharey=True)
+for ax, (name, way) in zip(axes, ways.items(), strict=True):
+    plot.regression(way, X_few, y_few, ax).get_legend().remove()
+    ax.plot(X[1::2], y[1::2], "x", color=plot.COLOURS["red"], ms=4)
+    ax.set_title(name)
+plt.show()
+
+narrow, wide = (way.predict(X_few, return_std=True)[1].mean() for way in ways.values())
+assert narrow < wide
+
+# %% [markdown]
+# One picture proves little, so we count. Each of twenty simulations has 15 rows of
+# three inputs, and 200 more on which to try the 95% intervals. This time the function
+# does not come from the prior.
+
+
+# %%
+def score(model, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(215, 3))
+    t = 500 * x[:, 0] * x[:, 2] + 50 * x.sum(axis=1) + rng.normal(0, 20, 215)
+    low, high = model.fit(x[:15], t[:15]).predict_interval(x[15:], 0.95)
+    return {
+        "% in interval": 100 * np.mean((low <= t[15:]) & (t[15:] <= high)),
+        "RMSE": np.sqrt(np.mean((model.predict(x[15:]) - t[15:]) ** 2)),
+    }
+
+
+scores = {
+    name: pd.DataFrame(score(way, seed) for seed in range(20)).mean()
+    for name, way in {"maximised": maximised(), "averaged": GPRegressor()}.items()
+}
+pd.DataFrame(scores).T.round().astype(int)
+
+# %% tags=["remove-cell"]
+assert (
+    scores["maximised"]["% in interval"] < 80
+    and scores["averaged"]["% in interval"] > 90
+)
+assert 0.85 < scores["averaged"]["RMSE"] / scores["maximised"]["RMSE"] < 1
+
+# %% [markdown]
+# The predictions are about as accurate either way. What averaging repairs is the
+# promise that the interval makes. For a more exact average, `hyperparameters="nuts"`
+# samples $\theta$ at length.
 #
 # ## Which inputs matter?
 #
@@ -396,8 +466,8 @@ rng = np.random.default_rng(4)
 inputs = rng.uniform(-2, 2, (1100, 6))
 target = np.sin(3 * inputs[:, 0]) + 0.5 * inputs[:, 1] + rng.normal(0, 0.1, 1100)
 
-shared = GPRegressor(RBF(1.0), n_restarts=3).fit(inputs[:100], target[:100])
-ard = GPRegressor(RBF(np.ones(6)), n_restarts=3).fit(inputs[:100], target[:100])
+shared = maximised(RBF(1.0, 1.0), n_restarts=3).fit(inputs[:100], target[:100])
+ard = maximised(RBF(np.ones(6), 1.0), n_restarts=3).fit(inputs[:100], target[:100])
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "gp-ard-figure", "caption": "The inverse length-scales that ARD learns. The target is $\\sin 3x_1 + x_2/2$ plus noise."}, "image": {"alt": "Bar chart of inverse length-scale for six inputs. The first bar is tall, the second is short, and the other four are next to zero."}}
 relevance = 1 / ard.kernel_.lengthscale
@@ -433,8 +503,16 @@ assert comparison.loc["one length-scale", "test RMSE"] > target[100:].std() / 2
 # similar contributions to the target's variance, yet the second has a much shorter bar.
 # Its effect is a straight line, which a long length-scale describes well. So $1/\ell_d$
 # measures how quickly $f$ bends along an input, and that is not the same as how much
-# the input matters.
-#
+# the input matters. For that, `relevance_` shuffles each input in turn and sees how far
+# the predictions move. `plot.relevance` draws it.
+
+# %%
+ard.relevance_.round(1)
+
+# %% tags=["remove-cell"]
+assert ard.relevance_[1] > ard.relevance_[0] / 2 > 10 * ard.relevance_[2:].max()
+
+# %% [markdown]
 # ## The Mauna Loa record
 #
 # Carbon dioxide has been measured on Mauna Loa, in Hawaii, since 1958. We take the
@@ -463,12 +541,12 @@ assert np.allclose(past["co2"].iloc[[0, -1]], [315, 375], atol=2)
 
 # %%
 trend = RBF(lengthscale=50, variance=50**2)
-yearly = Periodic(period=1, fixed=("period", "variance"))
+yearly = Periodic(lengthscale=1, period=1, fixed=("period", "variance"))
 seasons = RBF(lengthscale=100, variance=2**2) * yearly
-medium_term = RationalQuadratic(lengthscale=1, variance=0.5**2)
+medium_term = RationalQuadratic(lengthscale=1, variance=0.5**2, alpha=1)
 short_term = RBF(lengthscale=0.1, variance=0.2**2)
 
-co2 = GPRegressor((trend + seasons) + (medium_term + short_term))
+co2 = maximised((trend + seasons) + (medium_term + short_term))
 co2 = co2.fit(past[["year"]], past["co2"] - level)
 
 # %% [markdown]
@@ -588,6 +666,88 @@ assert inside.mean() < 0.6
 # We could now try other trends until one fits the held-out years, but the result would
 # no longer be a forecast.
 #
+# ## Letting the evidence find the structure
+#
+# We wrote that kernel by looking at the picture. Since the evidence can compare any two
+# kernels, it can do the looking too {cite:p}`duvenaud2013,lloyd2014`. With one input
+# and no kernel, `GPRegressor` tries sums of a few parts: a straight trend, smooth
+# variation, rough variation, and seasons at the peaks of the periodogram. It adds,
+# drops or swaps a part for as long as the evidence rises. We give it the dates and the
+# raw measurements, and nothing else.
+
+# %%
+automatic = GPRegressor().fit(past[["date"]], past["co2"])
+print(automatic.description_)
+
+# %% [markdown]
+# Each structure's evidence has its hyperparameters integrated out, so a needless part
+# is charged for. These are the leaders, in nats behind the best. Predictions average
+# over those that are close.
+
+# %% tags=["hide-input"]
+evidences = automatic.structures_["log_evidence"]
+(evidences.max() - evidences).head(5).round().astype(int).to_frame("nats behind")
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "gp-found-parts", "caption": "The parts of the best structure, with 95% bands, carried on to the end of the record. The data fix their sum far better than the share that each slow part takes."}, "image": {"alt": "Stacked time series: a straight rise, a slow bend, a wandering whose band widens after 2003, and a regular yearly cycle."}}
+plot.parts(automatic, past[["date"]], span=record["date"].iloc[[0, -1]])
+plt.show()
+
+assert "season" in evidences.index[0] and "every 12 months" in automatic.description_
+
+# %% [markdown]
+# Now the same test as before. (It is not quite a fair one: the library's defaults were
+# settled on seven series, of which one is thirty years of this record.
+# [Eight others](../../book/defaults.md#seasonal-series) were kept unseen.)
+
+# %%
+low, high = automatic.predict_interval(future[["date"]], 0.95)
+by_evidence = {
+    "mean miss (ppm)": future["co2"] - automatic.predict(future[["date"]]),
+    "band's half-width (ppm)": (high - low) / 2,
+    "% in band": 100 * future["co2"].between(low, high),
+}
+pd.DataFrame(by_evidence).groupby(ahead).mean().round().astype(int)
+
+# %% tags=["remove-cell"]
+assert (
+    by_evidence["mean miss (ppm)"].mean() > 0 and by_evidence["% in band"].mean() > 90
+)
+assert (high - low)[-1] / 2 > 1.96 * std[-1]
+
+# %% [markdown]
+# The measurements outrun this forecast too, since nothing in it knows about emissions
+# either. But the band allows for that. It averages over trends that bend and trends
+# that do not, so it widens faster than our own kernel's did.
+#
+# ## When the noise is not Gaussian
+#
+# The likelihood is an assumption too, and the evidence can weigh it as well. These are
+# the readings of an accelerometer in a simulated motorcycle crash
+# {cite:p}`silverman1985`. All is calm until the impact, and then very noisy.
+
+# %%
+crash = datasets.load_mcycle()
+times, acceleration = crash[["times"]], crash["accel"]
+constant = GPRegressor(likelihood="gaussian").fit(times, acceleration)
+chosen = GPRegressor().fit(times, acceleration)
+chosen.likelihood_
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "gp-mcycle", "caption": "Left: one noise level has to serve both the calm and the shaking. Right: the default lets the noise follow the input."}, "image": {"alt": "Acceleration is flat until 14 ms, dives, rebounds and settles. On the left the band has nearly constant width. On the right it is thin at first, and wide in the middle."}}
+_, axes = plt.subplots(1, 2, figsize=(7, 2.9), sharey=True)
+for ax, fitted in zip(axes, [constant, chosen], strict=True):
+    plot.regression(fitted, times, acceleration, ax).get_legend().remove()
+    ax.set(title=fitted.likelihood_, xlabel="time (ms)", ylabel="acceleration (g)")
+plt.show()
+
+early = times[crash["times"] < 14]
+before, after = (fit.predict(early, True)[1].mean() for fit in (constant, chosen))
+assert before > 5 * after and chosen.log_evidence_ > constant.log_evidence_ + 20
+
+# %% [markdown]
+# In the same way the default turns to Student's $t$ if a few values are wild, and to a
+# Poisson or negative binomial likelihood for counts. It stays with the Gaussian unless
+# the evidence is clearly higher.
+#
 # ## What we found
 #
 # These slides make claims, and give no numbers to reproduce.
@@ -597,12 +757,13 @@ assert inside.mean() < 0.6
 # {eq}`gp-definition`, at the inputs that we asked about.
 #
 # *Bayes' rule then learns a function from data.* It does, exactly, in four lines of
-# linear algebra. Its denominator also chose a length-scale and discarded four useless
-# inputs, as a later slide promises.
+# linear algebra. Its denominator also chose a length-scale, discarded four useless
+# inputs, found a season and rejected a constant noise.
 #
 # *The function comes with error bars.* They cover as promised when the function comes
-# from the prior. They say nothing of the probability that the prior is wrong: on a long
-# forecast of CO₂, a 95% band held {glue:text}`inside` of the months.
+# from the prior. With few rows, they do so only if the hyperparameters are averaged
+# over. They say nothing of the probability that the prior is wrong: on a long forecast
+# of CO₂, our own kernel's 95% band held {glue:text}`inside` of the months.
 #
 # The price is the solve with $C$, whose time grows as $n^3$ and memory as $n^2$. Beyond
 # a few thousand rows, use {class}`~bayesnp.gp.SparseGPRegressor`.
@@ -628,28 +789,18 @@ assert np.allclose(line_std**2, np.diag(new @ spread @ new.T))
 print(f"log evidence: line {line.log_evidence_:.1f}, RBF {learnt.log_evidence_:.1f}")
 
 # %% [markdown]
-# **2.** `datasets.load_mcycle()` gives the acceleration of a head in a simulated
-# motorcycle crash {cite:p}`silverman1985`. Fit a `GPRegressor` with its default
-# arguments. What share of the points does the 95% band hold? Compare the residuals
-# before and after 14 ms. Which assumption has failed?
+# **2.** Mistype one of the twenty measurements as 99. What happens to the curve under a
+# Gaussian likelihood, and under the default?
 
-# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution", "figure": {"name": "gp-mcycle", "caption": "One noise level has to serve both the calm before the impact and the shaking after it."}, "image": {"alt": "Acceleration is flat until 14 ms, dives, rebounds and settles. The band has nearly constant width, far too wide for the tightly packed early points."}}
-crash = datasets.load_mcycle()
-times, acceleration = crash[["times"]], crash["accel"]
-gp = GPRegressor().fit(times, acceleration)
-
-# The overall share looks fine, and hides a band that is far too wide at first.
-# The failed assumption is that the noise has the same σ at every input.
-held = catches(gp.predict(times, return_std=True), acceleration).mean()
-residuals, early = acceleration - gp.predict(times), crash["times"] < 14
-before, after = residuals[early].std(), residuals[~early].std()
-print(f"The band holds {held:.0%} of the points, with a noise of {gp.noise_:.0f} g.")
-print(f"Residuals have a std of {before:.0f} g before 14 ms, and {after:.0f} g after.")
-assert held > 0.9 and after > 5 * before
-
-ax = plot.regression(gp, times, acceleration)
-ax.set(xlabel="time (ms)", ylabel="acceleration (g)")
-plt.show()
+# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
+# Under a Gaussian, one error of 99 is only possible if the noise is huge everywhere,
+# and then the other points say nothing. Heavy tails can blame the one row.
+mistyped, errors = np.where(np.arange(20) == 5, 99, y), []
+for likelihood in "gaussian", None:
+    gp = GPRegressor(likelihood=likelihood).fit(X, mistyped)
+    errors.append(np.abs(gp.predict(X) - truth(X)).mean())
+    print(f"{gp.likelihood_}: the curve is out by {errors[-1]:.1f} on average")
+assert errors[0] > 3 * errors[1]
 
 # %% [markdown]
 # **3.** Keep the CO₂ kernel and noise that were learnt by 2003. For each held-out year,

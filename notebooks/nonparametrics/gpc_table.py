@@ -81,16 +81,17 @@ pd.set_option("display.max_columns", None)
 # of the prior, like the length-scale, and maximise the evidence over it too.
 #
 # Here are all four methods on the table's first data set, with the talk's values of
-# $M$. Each uses an RBF kernel with one length-scale, and an offset.
+# $M$. Each uses an RBF kernel with one length-scale, and an offset. As in the paper,
+# the evidence is maximised, where the library's default would average.
 
 # %%
 X, y, X_test, y_test = datasets.load_benchmark("synth")
-kernel = RBF(experiments.typical_lengthscale(X)) + Constant()
+kernel = RBF(experiments.typical_lengthscale(X), 1.0) + Constant(1.0)
 models = {
-    "GPC": GPClassifier(kernel).fit(X, y),
+    "GPC": GPClassifier(kernel, hyperparameters="maximize").fit(X, y),
     "SVM": experiments.fit_svm(X, y),
     "IVM": InformativeVectorMachine(n_active=150, kernel=kernel).fit(X, y),
-    "SPGPC": SparseGPClassifier(n_inducing=4, kernel=kernel).fit(X, y),
+    "SPGPC": SparseGPClassifier(4, kernel, hyperparameters="maximize").fit(X, y),
 }
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "table-synth", "caption": "The four methods on synth. The SVM and the IVM keep many rows, most of them near the boundary. SPGPC needs only four pseudo-inputs, one for each of the four clusters from which the data were drawn."}, "image": {"alt": "Four panels of the same two-class scatter plot, each with a similar wavy boundary. Many points are marked in the SVM and IVM panels, and four in the SPGPC panel."}}

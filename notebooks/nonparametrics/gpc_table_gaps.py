@@ -56,7 +56,10 @@ for method, _, dataset in differing.index:
 
 # %%
 def table_kernel(X):
-    return RBF(experiments.typical_lengthscale(X)) + Constant()
+    return RBF(experiments.typical_lengthscale(X), 1.0) + Constant(1.0)
+
+
+PLAIN = {"hyperparameters": "maximize"}  # as in the table
 
 
 def nlp(model, X, y, X_test, y_test):
@@ -80,7 +83,7 @@ for label, options in {
     "M = 8": {"n_inducing": 8, "n_restarts": 2},
     "M = 32": {"n_inducing": 32, "n_restarts": 2},
 }.items():
-    model = SparseGPClassifier(kernel=kernel, **options)
+    model = SparseGPClassifier(kernel=kernel, **PLAIN, **options)
     rows[label] = {
         "test nlp": nlp(model, *ringnorm),
         "log evidence": model.log_evidence_,
@@ -101,7 +104,7 @@ by_size.round({"test nlp": 2, "log evidence": 0}).astype({"log evidence": int})
 # two goes to the cloud's centre, and the other far from it.
 
 # %%
-pair = SparseGPClassifier(2, kernel, n_restarts=2).fit(*ringnorm[:2])
+pair = SparseGPClassifier(2, kernel, n_restarts=2, **PLAIN).fit(*ringnorm[:2])
 cloud = min((ringnorm.X_train[ringnorm.y_train == c] for c in (-1, 1)), key=np.var)
 near, far = np.sort(np.linalg.norm(pair.inducing_points_ - cloud.mean(axis=0), axis=1))
 assert near < pair.kernel_.left.lengthscale / 4 < far / 8
@@ -166,7 +169,7 @@ def active_rows_only(X, y, n_active):
     for _ in range(4):
         active = model.fit(X, y).active_
         model.set_params(
-            kernel=GPClassifier(model.kernel).fit(X[active], y[active]).kernel_
+            kernel=GPClassifier(model.kernel, **PLAIN).fit(X[active], y[active]).kernel_
         )
     return model
 

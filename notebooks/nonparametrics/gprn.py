@@ -174,7 +174,10 @@ for name, error in errors.items():
 # %%
 crashes = datasets.load_mcycle()
 times, accel = crashes[["times"]], crashes["accel"]
-stationary, network = GPRegressor(), GPRegressionNetwork(standardize=False)
+stationary, network = (
+    GPRegressor(hyperparameters="maximize"),
+    GPRegressionNetwork(standardize=False),
+)
 for model in stationary, network:
     model.fit(times, accel)
 

@@ -48,7 +48,8 @@ def say(name, value, digits=3):
 # ## The rivals
 #
 # Nearly all of them are one Gaussian process over every output, and differ only in its
-# covariance {cite:p}`alvarez2011`.
+# covariance {cite:p}`alvarez2011`. Here they maximise the evidence, with
+# `hyperparameters="maximize"`, where the default would average over their parameters.
 #
 # | On the slide | The outputs are | In `bayesnp.multioutput` |
 # |---|---|---|
@@ -438,7 +439,7 @@ for window in ("mse", "mse_early"):
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # It is about as large as the gap between the best and the worst of the multi-output
 # models. The slide's ± is over restarts on the same sites, which is far smaller.
-icm = CoregionalGP(rank=2).fit(X, Y)
+icm = CoregionalGP(rank=2, hyperparameters="maximize").fit(X, Y)
 errors = abs(np.exp(icm.predict(test[["x", "y"]])[:, 0]) - test["Cd"])
 assert np.isclose(errors.mean(), mae.loc["ICM (log)", "ours"], atol=1e-3)
 print(f"{errors.mean():.2f} ± {errors.sem():.2f}")

@@ -22,7 +22,12 @@ def last_line(capsys):
 
 
 @pytest.mark.parametrize(
-    "model", [GPRegressor(), VariationalGaussianMixture(2), FactorAnalyzers(1)]
+    "model",
+    [
+        GPRegressor(hyperparameters="maximize"),
+        VariationalGaussianMixture(2),
+        FactorAnalyzers(1),
+    ],
 )
 def test_the_counter_ends_at_the_number_of_steps(model, capsys):
     quiet = clone(model).fit(X, y)
@@ -34,7 +39,8 @@ def test_the_counter_ends_at_the_number_of_steps(model, capsys):
 
 
 def test_fits_within_a_fit_share_one_counter(capsys):
-    model = IndependentGPs(progress=True).fit(X[:, :1], X[:, 1:])
+    model = IndependentGPs(hyperparameters="maximize", progress=True)
+    model.fit(X[:, :1], X[:, 1:])
     steps = sum(each.n_iter_ for each in model.estimators_)
     assert int(last_line(capsys).split()[1]) == pytest.approx(steps, abs=2)
 

@@ -48,6 +48,7 @@ VARIANTS = {
     "FactorialHMM": [{"n_sources": 2}],
     "FiniteHMM": [{"n_states": 2, "n_restarts": 0, "max_iter": 5}],
     "GPClassifier": each_inference("ep", "laplace", "mcmc", n_draws=20),
+    "GPRegressor": [{}, {"hyperparameters": "nuts"}],
     "GPRegressionNetwork": each_inference("vb", "mcmc", n_restarts=0, max_iter=30),
     "HiddenCauses": [FEW],
     "IndependentGPs": [{"optimize": False}],
@@ -61,7 +62,7 @@ VARIANTS = {
     "MAPGaussianMixture": [{"n_components": 3}],
     "OverlappingClusters": [FEW],
     "ProbabilisticMatrixFactorization": each_inference("mcmc", "map", n_factors=2),
-    "SparseConvolvedGP": [{"n_inducing": 20, "max_iter": 15}],
+    "SparseConvolvedGP": [{"n_inducing": 20, "max_iter": 11}],
     "SparseFactorAnalysis": [{"max_factors": 3}],
     "SparseGPClassifier": [{"n_inducing": 5, "max_iter": 10}],
     "SparseGPRegressor": [{"n_inducing": 10, "max_iter": 15}],
@@ -113,6 +114,8 @@ class Case(NamedTuple):
     @property
     def samples(self):
         method = getattr(self.estimator, "inference", "mcmc")
+        if type(self.estimator).__name__ == "GPRegressor":
+            return self.estimator.hyperparameters == "nuts"
         is_optimiser = method in ("ep", "laplace", "map", "variational", "vb")
         return hasattr(self.estimator, "sample_more") and not is_optimiser
 

@@ -67,11 +67,13 @@ def test_any_container_gives_the_same_answers(case):
     # A model with a family for each column takes categories as labels, unless told.
     told = {"family": "gaussian"} if hasattr(case.estimator, "family") else {}
     for name, how in CONTAINERS.items():
+        if "categ" in name and case.family == "gp":
+            continue  # They are labels to a kernel.
         each = case._replace(estimator=case.new(**told)) if "categ" in name else case
         assert_close(each.answers(held(case.X, how), held(case.y, how)), expected)
 
 
-@each_case(lambda case: case.kind in ("table", "times"))
+@each_case(lambda case: case.kind in ("table", "times") and case.family != "sequences")
 def test_dates_count_seconds_from_the_first_at_fit(case):
     frame, plain = named(case.X), case.fit()
     seconds = pd.to_timedelta(frame["$a"], unit="s")
@@ -80,6 +82,23 @@ def test_dates_count_seconds_from_the_first_at_fit(case):
     for times in seconds, dates.dt.tz_localize("Asia/Tokyo"), dates.dt.to_period("s"):
         model = case.fit(dated := frame.assign(**{"$a": times}))
         assert_close(case.ask(model, dated[7:], y), case.ask(plain, case.X[7:], y))
+
+
+@each_case(lambda case: case.kind == "table" and case.family == "sequences")
+def test_a_sequences_dates_are_its_time_axis(case):
+    frame, plain = named(case.X), case.fit()
+    dates = pd.date_range("2024-03-01", periods=len(frame) + 2, freq="MS")
+    model = case.fit(newest_first := frame.assign(day=dates[:-2])[::-1])
+    for name, question in case.questions(model).items():
+        expected = case.questions(plain)[name](case.X, None)
+        assert_allclose(question(frame, None), expected)
+        expected = expected[::-1] if np.ndim(expected) else expected
+        assert_allclose(question(newest_first, None), expected)
+    for name, result in vars(plain).items():
+        if name.endswith("_") and np.shape(result)[:1] == (len(frame),):
+            assert_allclose(getattr(model, name), result[::-1])
+    assert model.forecast(2).index.equals(dates[-2:])
+    assert_allclose(model.forecast(2).to_numpy(), plain.forecast(2).to_numpy())
 
 
 @each_case(lambda case: case.X.shape[1] > 1 and case.kind != "wins")

@@ -197,6 +197,18 @@ def test_a_length_scale_in_days_on_dates_is_noticed():
         WishartProcess(Matern(20.0), n_warmup=1, n_draws=1, n_chains=1).fit(dates, Y)
 
 
+def test_a_kernel_may_leave_its_length_scale_out_or_give_a_duration():
+    dates = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=len(SOME))})
+    days, short = np.arange(len(SOME))[:, None], {"n_warmup": 1, "n_draws": 1}
+    for kernels in (Matern(), Matern()), (Matern(pd.Timedelta(days=9)), Matern(9)):
+        in_seconds, in_days = (
+            WishartProcess(kernel, n_chains=1, random_state=0, **short).fit(X, SOME)
+            for kernel, X in zip(kernels, (dates, days), strict=True)
+        )
+        ratio = in_seconds.kernel_.lengthscale / in_days.kernel_.lengthscale
+        assert ratio == pytest.approx(86_400, rel=1e-3)
+
+
 def test_gaps_of_very_different_sizes_leave_the_prior_definite():
     rng = np.random.default_rng(0)
     X = np.sort(rng.random((120, 1)), axis=0) + 1e4 * (np.arange(120) >= 60)[:, None]

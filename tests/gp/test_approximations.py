@@ -85,7 +85,7 @@ def test_gradients_agree_with_finite_differences(
 
 @pytest.mark.parametrize("inference", ["ep", "laplace"])
 def test_the_learnt_kernel_is_a_maximum(inference):
-    best = GPClassifier(RBF(), inference).fit(X, SIGNS)
+    best = GPClassifier(RBF(), inference, hyperparameters="maximize").fit(X, SIGNS)
     for move in 0.2 * np.vstack([np.eye(2), -np.eye(2)]):
         moved = best.kernel_.with_theta(best.kernel_.theta + move)
         nearby = GPClassifier(moved, inference, optimize=False).fit(X, SIGNS)

@@ -1,6 +1,8 @@
 import pickle
+from datetime import timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,10 +13,13 @@ from sklearn.gaussian_process import kernels as sk
 from bayesnp.kernels import (
     RBF,
     Constant,
+    Growth,
     Linear,
     Matern,
     Periodic,
     RationalQuadratic,
+    Season,
+    Trend,
     White,
 )
 
@@ -30,6 +35,8 @@ KERNELS = [
     *STATIONARY,
     Linear(0.5),
     Linear([0.5, 2.0]),
+    Trend(0.5, origin=0.3),
+    Growth(2.5, origin=0.3, span=1.5),
     Constant(3.0),
     White(0.3),
     (RBF() + Linear() + White()) * Periodic(fixed=("period", "variance")) + Constant(),
@@ -117,8 +124,7 @@ def test_parameters_are_named_as_set_params_takes_them():
     assert_allclose(np.exp(kernel.theta), [1, 2, 5])
     assert kernel.set_params(right__variance=7).parameters()["right__variance"] == 7
     assert repr(kernel * White()) == (
-        "(RBF(lengthscale=[1, 2], variance=1, fixed='variance') + "
-        "Constant(variance=7)) * White(variance=1)"
+        "(RBF(lengthscale=[1, 2], fixed='variance') + Constant(variance=7)) * White()"
     )
 
 
@@ -141,3 +147,25 @@ def test_parameters_are_named_as_set_params_takes_them():
 def test_misuse_is_named(use, message):
     with pytest.raises(ValueError, match=message):
         use()
+
+
+def test_a_season_is_the_periodic_kernel_less_its_mean(finite_differences):
+    season, cycle = Season(0.8, 2.0, 1.7), np.arange(200)[:, None] * 1.7 / 200
+    plain = Periodic(0.8, 2.0, 1.7)(cycle)
+    assert_allclose(season(cycle), 2 * (plain - plain.mean()) / (2 - plain.mean()))
+    x, weights = X[:, :1], np.random.default_rng(1).normal(size=(7, 7))
+    expected = finite_differences(
+        lambda theta: np.vdot(weights, season.with_theta(theta)(x)), season.theta
+    )
+    assert_allclose(season.gradient(weights, x).theta, expected, rtol=1e-6)
+    with pytest.raises(ValueError, match="one column"):
+        season(X)
+
+
+@pytest.mark.parametrize(
+    "minute", [pd.Timedelta("1min"), np.timedelta64(1, "m"), timedelta(seconds=60)]
+)
+def test_a_duration_counts_in_seconds(minute):
+    assert_array_equal(Periodic(period=minute)(X), Periodic(1, 1, 60)(X))
+    assert_array_equal(RBF([minute, 2.0])(X), RBF([60, 2])(X))
+    assert repr(RBF(minute)) == "RBF(lengthscale=60)"

@@ -86,6 +86,7 @@ def test_the_logistic_under_laplace_is_scikit_learns():
     inputs = rng.normal(size=(60, 2))
     labels = np.sin(2 * inputs[:, 0]) > 0.4 * rng.normal(size=60)
     peer = GaussianProcessClassifier(1.0 * kernels.RBF()).fit(inputs, labels)
-    ours = GPClassifier(RBF(), "laplace", likelihood="logistic").fit(inputs, labels)
+    ours = GPClassifier(RBF(), "laplace", likelihood="logistic")
+    ours.set_params(hyperparameters="maximize").fit(inputs, labels)
     assert_allclose(ours.log_evidence_, peer.log_marginal_likelihood_value_, atol=0.01)
     assert_allclose(ours.predict_proba(inputs), peer.predict_proba(inputs), atol=0.01)

@@ -12,7 +12,7 @@ from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesnp.kernels import RBF, Constant
+from bayesnp.kernels import RBF, Constant, Matern
 from bayesnp.multioutput import GPRegressionNetwork
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*sample_more")
@@ -127,7 +127,7 @@ def test_noises_and_kernels_stay_where_they_are_fixed():
     kernel = RBF(2.0, fixed="lengthscale")
     model = GPRegressionNetwork(node_kernel=kernel, noise=0.3, node_noise=0).fit(X, Y)
     assert (model.noise_, *model.node_noise_) == pytest.approx((0.3, 0))
-    assert model.node_kernel_.lengthscale == 2 and kernel.variance == 1
+    assert model.node_kernel_.lengthscale == 2 and kernel.variance is None
     model.set_params(weight_kernel=RBF(7.0), optimize=False).fit(X, Y)
     assert model.weight_kernel_.parameters() == {"lengthscale": 7, "variance": 1}
 
@@ -189,6 +189,24 @@ def test_constant_outputs_do_not_make_the_others_confident():
 def test_unlike_sizes_are_noticed_without_standardising():
     with pytest.warns(UserWarning, match="differ in size"):
         GPRegressionNetwork(standardize=False, n_restarts=0).fit(X, Y * [1, 1, 1e6])
+
+
+def test_a_weight_kernel_may_relate_no_two_rows():
+    x = np.arange(0, 2000, 50.0)[:, None]
+    noise = 0.05 * np.random.default_rng(0).normal(size=(40, 2))
+    model = GPRegressionNetwork(weight_kernel=Matern(1.0), n_restarts=2, tol=10)
+    assert np.isfinite(model.fit(x, np.sin(x / 200) * [1, -2] + noise).lower_bound_)
+
+
+def test_a_kernel_may_leave_its_length_scale_out_or_give_a_duration():
+    dates = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=len(Y))})
+    days, answers = np.arange(len(Y))[:, None], []
+    for inputs, month in (dates, pd.Timedelta(days=30)), (days, 30):
+        model = GPRegressionNetwork(
+            node_kernel=Matern(), weight_kernel=RBF(month), n_restarts=0, tol=10
+        )
+        answers.append(model.fit(inputs, Y).predict(inputs))
+    assert_allclose(*answers, atol=0.01)
 
 
 @pytest.mark.parametrize("option", ["node_kernel", "weight_kernel"])

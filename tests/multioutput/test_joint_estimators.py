@@ -18,12 +18,14 @@ from bayesnp.multioutput import (
     CoregionalGP,
     IndependentGPs,
     SparseConvolvedGP,
-    regression,
+    integration,
+    mixture,
 )
 from bayesnp.numerics.batches import row_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence had not settled")
 
+PLAIN = {"hyperparameters": "maximize"}
 JOINT = [
     CoregionalGP(),
     CoKriging(),
@@ -40,7 +42,14 @@ Y = FULL.copy()
 Y[20:, 1] = Y[3, 0] = np.nan
 
 
-@pytest.fixture(params=[IndependentGPs(), *JOINT], ids=repr)
+@pytest.fixture(autouse=True)
+def few_draws(monkeypatch):
+    """These promises hold for any number of draws."""
+    monkeypatch.setattr(integration, "_MOST_DRAWS", 2)
+    monkeypatch.setattr(integration, "_N_LEAPFROGS", 2)
+
+
+@pytest.fixture(params=[IndependentGPs(**PLAIN), *JOINT], ids=repr)
 def model(request):
     return clone(request.param)
 
@@ -58,7 +67,8 @@ def answers(model, inputs=X, outputs=Y):
 def test_one_output_fills_anothers_gap_and_each_finds_its_noise(joint):
     mean, std = joint.fit(X, Y).predict(X, return_std=True)
     assert abs(mean - TRUTH)[20:, 1].mean() < 0.3
-    assert abs(IndependentGPs().fit(X, Y).predict(X) - TRUTH)[20:, 1].mean() > 0.6
+    alone = IndependentGPs(**PLAIN).fit(X, Y).predict(X)
+    assert abs(alone - TRUTH)[20:, 1].mean() > 0.6
     # Against the n errors that were really added, a fit of p numbers moves an estimate
     # of their size by a share of about √(p / 2) / n. One sine wave takes p ≈ 8.
     added, n = np.sqrt(np.nanmean((Y - TRUTH) ** 2, axis=0)), np.sum(~np.isnan(Y), 0)
@@ -67,33 +77,47 @@ def test_one_output_fills_anothers_gap_and_each_finds_its_noise(joint):
 
 
 def test_independent_gps_are_the_single_output_regressor():
-    model = IndependentGPs(noise=NOISE).fit(X, Y)
+    model = IndependentGPs(Matern(), NOISE).fit(X, Y)
     mean, std = model.predict(X, return_std=True)
-    evidence = 0.0
-    for d, observed in enumerate(~np.isnan(Y.T)):
-        single = GPRegressor(noise=NOISE[d]).fit(X[observed], Y[observed, d])
+    evidence, density = 0.0, np.zeros(len(X))
+    for d, rows in enumerate(~np.isnan(Y.T)):
+        single = GPRegressor(Matern(), NOISE[d]).fit(X[rows], Y[rows, d])
         assert_allclose([mean[:, d], std[:, d]], single.predict(X, return_std=True))
         evidence += single.log_evidence_
+        density[rows] += single.log_predictive(X[rows], Y[rows, d])
     assert model.log_evidence_ == pytest.approx(evidence)
+    assert_allclose(model.log_predictive(X, Y), density)
+    assert_allclose(model.log_predictive(X[20:], Y[20:]), density[20:])
 
 
-@pytest.mark.parametrize("model", [CoregionalGP(noise=0.1), ConvolvedGP(noise=0.1)])
-def test_a_joint_model_of_one_output_is_the_single_output_regressor(model):
-    y = FULL[:, 0] - FULL[:, 0].mean()
-    single = GPRegressor(RBF(3.0), noise=0.1).fit(X, y)
+@pytest.mark.parametrize("kind", [CoregionalGP, ConvolvedGP])
+def test_a_joint_model_of_one_output_is_the_single_output_regressor(kind):
+    y, model = FULL[:, 0] - FULL[:, 0].mean(), kind(noise=0.1, **PLAIN)
+    single = GPRegressor(RBF(3.0), noise=0.1, **PLAIN).fit(X, y)
     assert model.fit(X, y).log_evidence_ == pytest.approx(
         single.log_evidence_, abs=0.01
     )
     assert_allclose(model.predict(X, True), single.predict(X, True), atol=0.005)
 
 
+@pytest.mark.parametrize("kind", [CoregionalGP, IndependentGPs])
+def test_a_kernel_may_leave_its_length_scale_out_or_give_a_duration(kind):
+    dates = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=len(X))})
+    left_out = kind(Matern(), **PLAIN)
+    assert_allclose(answers(left_out, dates), answers(left_out), atol=0.01)
+    days = kind(Matern(pd.Timedelta(days=5), fixed="lengthscale"), **PLAIN)
+    numbers = kind(Matern(5.0, fixed="lengthscale"), **PLAIN)
+    assert_allclose(answers(days, dates), answers(numbers), atol=0.01)
+
+
 def test_the_fitted_parts_are_in_the_datas_units():
-    kernels = [Matern(4.0, 3.0), Periodic(period=19.0)]
+    kernels = [Matern(4.0, 3.0), Periodic(1.0, 1.0, period=19.0)]
     model = CoregionalGP(kernels, NOISE, optimize=False, rank=1).fit(X, FULL)
     assert repr(model.kernels_) == repr(kernels)
     assert_allclose(model.noise_, NOISE)
     assert np.linalg.matrix_rank(model.coregionalization_).tolist() == [1, 1]
     C = sum(map(np.kron, model.coregionalization_, [k(X) for k in kernels]))
+    C += np.kron(np.diag(FULL.var(axis=0)), np.ones((len(X), len(X))))  # the levels
     dense = multivariate_normal(cov=C + np.diag(np.repeat(NOISE**2, len(X))))
     centred = (FULL - FULL.mean(axis=0)).T.ravel()
     assert model.log_evidence_ == pytest.approx(dense.logpdf(centred), abs=1e-4)
@@ -112,27 +136,28 @@ def test_convolution_finds_which_output_is_smoother():
     assert model.log_evidence_ > CoregionalGP().fit(x, outputs).log_evidence_ + 20
 
 
-def test_no_output_is_copied_and_called_noiseless():
+@pytest.mark.parametrize("option", ["integrate", "maximize"])
+def test_no_output_is_copied_and_called_noiseless(option):
     """With these correlations, one factor's likelihood peaks at zero noise."""
     correlations = [[1, 0.8, 0.8], [0.8, 1, 0.55], [0.8, 0.55, 1]]
     draws = np.random.default_rng(0).normal(size=(20, 3))
     white = np.linalg.qr(draws - draws.mean(axis=0))[0] * np.sqrt(20)
     outputs = white @ np.linalg.cholesky(correlations).T
-    model = CoregionalGP(RBF(0.01), optimize=False, rank=1).fit(X[:20], outputs)
-    assert model.noise_.min() > 0.1
+    model = CoregionalGP(RBF(0.01), optimize=False, rank=1, hyperparameters=option)
+    assert model.fit(X[:20], outputs).noise_.min() > 0.1
 
 
 def test_restarts_are_seeded_and_keep_the_best():
-    model = CoregionalGP(Periodic(period=8.0), rank=1, max_iter=20)
+    model = CoregionalGP(Periodic(period=8.0), rank=1, max_iter=20, **PLAIN)
     once = clone(model).fit(X, Y).log_evidence_
     model.set_params(n_restarts=8)
     best, again = (clone(model).fit(X, Y).log_evidence_ for _ in range(2))
     assert best == again > once + 10
 
 
-def test_predictions_describe_one_gaussian_in_any_batches(model, monkeypatch):
-    mean, std = model.fit(X, Y).predict(X, return_std=True)
-    monkeypatch.setattr(regression, "row_batches", partial(row_batches, entries=1000))
+def test_a_maximum_predicts_one_gaussian_in_any_batches(model, monkeypatch):
+    mean, std = model.set_params(**PLAIN).fit(X, Y).predict(X, return_std=True)
+    monkeypatch.setattr(mixture, "row_batches", partial(row_batches, entries=1000))
     assert_allclose(model.predict(X), mean)
     covariance = model.predict_covariance(X)
     assert_allclose(covariance.diagonal(axis1=1, axis2=2), std**2)
@@ -219,6 +244,7 @@ def test_repeats_at_one_input_leave_the_noise(model):
         (CoregionalGP(RBF([1, 2])), "X has 1 columns"),
         (CoregionalGP(rank=0), "rank"),
         (ConvolvedGP(1.5), "n_latent"),
+        (ConvolvedGP(hyperparameters="nuts"), "hyperparameters"),
     ],
 )
 def test_a_bad_option_is_named(model, message, assert_refused):
@@ -237,7 +263,7 @@ def test_too_much_data_is_refused_before_any_large_allocation(model, peak_bytes)
 @pytest.mark.parametrize("name", ["dtc", "fitc", "pitc"])
 def test_the_sparse_forms_never_hold_a_matrix_between_outputs(name, peak_bytes):
     outputs = np.random.default_rng(0).normal(size=(4, 3000))
-    model = SparseConvolvedGP(3, name, max_iter=2).fit(X[:4], outputs[:, :2])
+    model = SparseConvolvedGP(3, name, max_iter=1).fit(X[:4], outputs[:, :2])
     tracemalloc.reset_peak()
     model.fit(X[:4], outputs).predict(X[:4], return_std=True)
     model.log_predictive(X[:4], outputs)

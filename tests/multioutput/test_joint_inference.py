@@ -32,11 +32,13 @@ CONVOLVED = ConvolvedPrior(
 
 exact = partial(ExactPosterior, X=X, Y=Y, unknown_means=False)
 kriging = partial(exact, unknown_means=True)
+with_offsets = partial(exact, offset_variance=0.7)
+each_offset = pytest.mark.parametrize("offset", [0.0, 0.7])
 each_approximation = pytest.mark.parametrize("name", APPROXIMATIONS)
 
 
-def sparse(name):
-    return partial(APPROXIMATIONS[name], X=X, Y=Y, inducing=INDUCING)
+def sparse(name, **options):
+    return partial(APPROXIMATIONS[name], X=X, Y=Y, inducing=INDUCING, **options)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +48,13 @@ def sparse(name):
         pytest.param(kriging, COREGIONAL, id="kriging"),
         pytest.param(exact, CONVOLVED, id="convolved"),
         *(pytest.param(sparse(name), CONVOLVED, id=name) for name in APPROXIMATIONS),
+        pytest.param(with_offsets, COREGIONAL, id="offsets"),
+        *(
+            pytest.param(
+                sparse(name, offset_variance=0.7), CONVOLVED, id=f"{name} offsets"
+            )
+            for name in APPROXIMATIONS
+        ),
     ],
 )
 def test_gradients_match_finite_differences(condition, prior, finite_differences):
@@ -112,7 +121,7 @@ def test_unknown_means_solve_the_ordinary_cokriging_system():
         total = COREGIONAL.between(targets) + np.diag(NOISE**2)
         mean, error = VALUES @ solution[:-3], total - solution.T @ right
         assert_allclose(posterior.moments(row)[0][0], mean, atol=1e-6)
-        assert_allclose(posterior.covariance(row)[0], error, atol=1e-6)
+        assert_allclose(posterior.joint_moments(row)[1][0], error, atol=1e-6)
 
     vague = multivariate_normal(cov=C + 1e6 * H @ H.T).logpdf(VALUES)
     limit = vague + 1.5 * np.log(2 * np.pi * 1e6)
@@ -120,7 +129,8 @@ def test_unknown_means_solve_the_ordinary_cokriging_system():
 
 
 @each_approximation
-def test_a_sparse_evidence_is_that_of_its_dense_covariance(name):
+@each_offset
+def test_a_sparse_evidence_is_that_of_its_dense_covariance(name, offset):
     # The latent functions are further outputs that have no blur.
     wider = ConvolvedPrior(
         CONVOLVED.log_latent,
@@ -136,22 +146,26 @@ def test_a_sparse_evidence_is_that_of_its_dense_covariance(name):
         "pitc": SEEN.outputs[:, None] == SEEN.outputs,
     }[name]
     C = np.where(kept, wider.between(SEEN), explained)
+    C += offset * (SEEN.outputs[:, None] == SEEN.outputs)
     expected = multivariate_normal(cov=C + np.diag(NOISE[SEEN.outputs] ** 2))
-    found = sparse(name)(CONVOLVED, NOISE).log_evidence
+    found = sparse(name, offset_variance=offset)(CONVOLVED, NOISE).log_evidence
     assert found == pytest.approx(expected.logpdf(VALUES), abs=1e-4)
 
 
 @each_approximation
-def test_a_sparse_form_is_the_full_model_once_it_pins_the_latent_functions(name):
+@each_offset
+def test_a_sparse_form_is_the_full_model_once_it_pins_the_latent_functions(
+    name, offset
+):
     prior = ConvolvedPrior(
         CONVOLVED.log_latent[:, :1], CONVOLVED.blur[..., :1], CONVOLVED.mixing
     )
     grid, new = np.linspace(-8, 11, 70)[:, None], NEW[:, :1]
-    full = exact(prior, NOISE, X=X[:, :1])
-    ours = sparse(name)(prior, NOISE, X=X[:, :1], inducing=grid)
+    full = exact(prior, NOISE, X=X[:, :1], offset_variance=offset)
+    ours = sparse(name)(prior, NOISE, X=X[:, :1], inducing=grid, offset_variance=offset)
     assert ours.log_evidence == pytest.approx(full.log_evidence, abs=1e-3)
     assert_allclose(ours.moments(new), full.moments(new), atol=1e-5)
-    assert_allclose(ours.covariance(new), full.covariance(new), atol=1e-5)
+    assert_allclose(ours.joint_moments(new)[1], full.joint_moments(new)[1], atol=1e-5)
     assert_allclose(
         ours.log_density(new, NEW_Y), full.log_density(new, NEW_Y), atol=1e-3
     )
@@ -170,7 +184,7 @@ def test_a_single_block_is_exact_at_any_inducing_inputs(name, kept):
     assert sparse("dtc")(CONVOLVED, NOISE, Y=few).log_evidence != pytest.approx(full)
 
 
-@pytest.mark.parametrize("condition", [exact, kriging])
+@pytest.mark.parametrize("condition", [exact, kriging, with_offsets])
 def test_a_predictive_density_is_a_ratio_of_evidences(condition):
     before = condition(COREGIONAL, NOISE)
     after = [

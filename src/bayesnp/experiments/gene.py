@@ -13,6 +13,8 @@ replicate takes the place of the third. It has a faulty array at hour 10. The th
 chosen after the second had been scored, for reasons that the book gives.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.stats import norm
 from sklearn.base import clone
@@ -35,17 +37,19 @@ HOURS = np.arange(1.0, 13)[:, None]
 POOL, N_REPEATS = 1200, 10
 FIRST, SECOND, THIRD = range(3)
 
+# The talk's rivals maximise the evidence.
+_PLAIN: dict[str, Any] = {"hyperparameters": "maximize"}
 MODELS = {
     "GPRN (VB)": GPRegressionNetwork(n_restarts=9),
     "GPRN (MCMC)": GPRegressionNetwork(inference="mcmc", n_restarts=9, n_chains=1),
-    "LMC": CoregionalGP(rank=1),
-    "CMOGP": ConvolvedGP(max_iter=500),
+    "LMC": CoregionalGP(rank=1, **_PLAIN),
+    "CMOGP": ConvolvedGP(max_iter=500, **_PLAIN),
     # With one latent function the exact SLFM is the LMC, so this is its VB form.
     "SLFM": GPRegressionNetwork(weight_kernel=Constant(fixed="variance")),
-    "MFITC": SparseConvolvedGP(8, "fitc", max_iter=500),
-    "MPITC": SparseConvolvedGP(8, "pitc", max_iter=500),
-    "MDTC": SparseConvolvedGP(8, "dtc", max_iter=500),
-    "GP": IndependentGPs(),
+    "MFITC": SparseConvolvedGP(8, "fitc", max_iter=500, **_PLAIN),
+    "MPITC": SparseConvolvedGP(8, "pitc", max_iter=500, **_PLAIN),
+    "MDTC": SparseConvolvedGP(8, "dtc", max_iter=500, **_PLAIN),
+    "GP": IndependentGPs(**_PLAIN),
 }
 _EVERYWHERE = ("GPRN (VB)", "GPRN (MCMC)", "Copy", "Mean")
 METHODS = {

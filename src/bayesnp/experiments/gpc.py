@@ -42,14 +42,19 @@ def score_svm(data: Split, seed: int) -> dict[str, float]:
 
 def score_gp(method: str, M: int, data: Split, seed: int) -> dict[str, float]:
     """Score a GP classifier, which has M basis points if it is a sparse one."""
-    kernel = RBF(lengthscale=typical_lengthscale(data.X_train)) + Constant()
+    kernel = RBF(typical_lengthscale(data.X_train), 1.0) + Constant(1.0)
     # These settings were fixed by validation within the training rows. Only the
     # pseudo-inputs showed local optima, so only SPGPC has further starts.
     model = {
-        "GPC": GPClassifier(kernel=kernel, random_state=seed),
+        "GPC": GPClassifier(kernel, hyperparameters="maximize", random_state=seed),
         "IVM": InformativeVectorMachine(n_active=M, kernel=kernel, random_state=seed),
         "SPGPC": SparseGPClassifier(
-            n_inducing=M, kernel=kernel, max_iter=50, n_restarts=2, random_state=seed
+            M,
+            kernel,
+            hyperparameters="maximize",
+            max_iter=50,
+            n_restarts=2,
+            random_state=seed,
         ),
     }[method]
     model.fit(data.X_train, data.y_train)

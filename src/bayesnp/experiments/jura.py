@@ -57,14 +57,15 @@ NETWORKS = {
     "SLFM* (VB)": Method(_RAW, constant_weights=True),
     "GPRN (VB, best bound)": Method(GPRegressionNetwork(2), in_logs=True),
 }
+# The talk's rivals maximise the evidence.
 BASELINES = {
-    "SLFM": CoregionalGP(n_kernels=2, rank=1),
-    "Co-kriging": CoKriging(n_kernels=2),
-    "ICM": CoregionalGP(rank=2),
-    "CMOGP": ConvolvedGP(n_latent=2, n_restarts=2),
-    "GP": IndependentGPs(),
+    "SLFM": CoregionalGP(n_kernels=2, rank=1, hyperparameters="maximize"),
+    "Co-kriging": CoKriging(n_kernels=2, hyperparameters="maximize"),
+    "ICM": CoregionalGP(rank=2, hyperparameters="maximize"),
+    "CMOGP": ConvolvedGP(n_latent=2, n_restarts=2, hyperparameters="maximize"),
+    "GP": IndependentGPs(hyperparameters="maximize"),
     # Not in the talk: one output, with the other two metals as further inputs.
-    "GP on Ni and Zn": GPRegressor(),
+    "GP on Ni and Zn": GPRegressor(hyperparameters="maximize"),
 }
 METHODS = {
     **NETWORKS,

@@ -1,8 +1,8 @@
-"""What every model predicts from: one Gaussian process, or a mixture over draws."""
+"""What every model predicts from: a Gaussian process, or a mixture of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from bayesnp.kernels import Kernel
 from bayesnp.likelihoods.base import Likelihood
+from bayesnp.likelihoods.multinomial_probit import MultinomialProbit
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.batches import row_batches
 from bayesnp.numerics.linalg import low_rank_root
@@ -57,6 +58,66 @@ class Posterior:
         """Return log p(y = −1) and log p(y = 1) at each row, of shape (n, 2)."""
         moments = map(self.marginals, _batches(X, 400))
         return np.hstack([likelihood.log_predictive(_LABELS, *m) for m in moments]).T
+
+
+@dataclass(frozen=True)
+class ClassPosterior:
+    """An independent Gaussian process for each class, under one kernel."""
+
+    classes: list[Posterior]
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.classes[0].kernel
+
+    @property
+    def basis(self) -> Array:
+        return self.classes[0].basis
+
+    def marginals(self, X: Array) -> tuple[Array, Array]:
+        """Return the means and the variances, each of shape (n_classes, n)."""
+        mean, variance = np.stack([each.marginals(X) for each in self.classes], 1)
+        return mean, variance
+
+    def log_probabilities(self, likelihood: MultinomialProbit, X: Array) -> Array:
+        """Return each class's log probability at each row, of shape (n, n_classes)."""
+        return likelihood.log_probabilities(*self.marginals(X))
+
+
+class Component(NamedTuple):
+    """The posterior and the likelihood at one value of the hyperparameters."""
+
+    weight: float
+    posterior: Any
+    likelihood: Any
+
+
+class Mixture(list[Component]):
+    """The posterior with the hyperparameters integrated out."""
+
+    def marginals(self, X: Array) -> tuple[Array, Array]:
+        """Return the mean and the variance of f at each row."""
+        return self.pooled([each.posterior.marginals(X) for each in self])
+
+    def log_probabilities(self, X: Array) -> Array:
+        """Return each class's log probability at each row."""
+        return self.log_mean(
+            [each.posterior.log_probabilities(each.likelihood, X) for each in self]
+        )
+
+    def mean(self, values: Sequence[Array]) -> Array:
+        """Average a value for each component."""
+        return np.tensordot([each.weight for each in self], np.array(values), 1)
+
+    def log_mean(self, logs: Sequence[Array]) -> Array:
+        """Average them, in logarithms."""
+        weights = [each.weight for each in self]
+        return logsumexp(np.stack(logs, axis=-1), axis=-1, b=weights)
+
+    def pooled(self, moments: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+        """Return the mean and the variance, from those under each component."""
+        mean = self.mean([m for m, _ in moments])
+        return mean, self.mean([v + (m - mean) ** 2 for m, v in moments])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from bayesnp.likelihoods.base import Likelihood
 from bayesnp.numerics.arrays import Array
 
 # A row that is classified beyond doubt keeps this precision, so 1/τ stays finite.
-_LEAST_PRECISION = 1e-30
+LEAST_PRECISION = 1e-30
 
 
 class Sites(NamedTuple):
@@ -38,7 +38,7 @@ def matched_sites(
     They are τ = c / (1 − vc) and μ = m + a / c. At v = 0 they are the second-order
     expansion of the log likelihood about m, which is Laplace's site.
     """
-    curvature = np.maximum(curvature, _LEAST_PRECISION)
+    curvature = np.maximum(curvature, LEAST_PRECISION)
     return Sites(curvature / (1 - variance * curvature), mean + slope / curvature)
 
 

@@ -24,6 +24,9 @@ class Kernel(BaseEstimator, ABC):
 
     Kernels nest in scikit-learn's ``get_params``, so a grid search can reach
     ``kernel__lengthscale``. Fitting a model never changes the kernel it was given.
+
+    A parameter that you leave out starts from the data's scales, in a model that
+    learns it. Anywhere else it is 1.
     """
 
     # Notebooks should show the formula-like repr, not an estimator diagram.
@@ -81,6 +84,10 @@ class Kernel(BaseEstimator, ABC):
         With ``learnt_only``, leave out those that are fixed.
         """
 
+    @property
+    def _n_learnt(self) -> int:
+        return len(self.theta)
+
     @abstractmethod
     def _matrix(self, X: Array, Z: Array | None) -> Array: ...
 
@@ -109,8 +116,12 @@ class _Pair(Kernel):
     def theta(self) -> Array:
         return np.concatenate([self.left.theta, self.right.theta])
 
+    @property
+    def _n_learnt(self) -> int:
+        return self.left._n_learnt + self.right._n_learnt
+
     def with_theta(self, theta: Array) -> Self:
-        left, right = np.split(theta, [len(self.left.theta)])
+        left, right = np.split(theta, [self.left._n_learnt])
         return type(self)(self.left.with_theta(left), self.right.with_theta(right))
 
     def parameters(self, *, learnt_only: bool = False) -> dict[str, Array]:
@@ -173,6 +184,13 @@ class Product(_Pair):
             f"({side!r})" if isinstance(side, Sum) else repr(side)
             for side in (self.left, self.right)
         )
+
+
+def operands(kernel: Kernel) -> list[Kernel]:
+    """Return the kernels that sums and products are made of, in order."""
+    if not isinstance(kernel, _Pair):
+        return [kernel]
+    return operands(kernel.left) + operands(kernel.right)
 
 
 def _join(left: Gradient, right: Gradient) -> Gradient:

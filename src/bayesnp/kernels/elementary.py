@@ -1,10 +1,13 @@
 """The bookkeeping of a kernel that holds its own positive parameters."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import field, fields
-from typing import ClassVar, Self
+from datetime import timedelta
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesnp.base.fitting import estimator
@@ -14,7 +17,11 @@ from bayesnp.numerics.arrays import Array
 
 @estimator
 class Elementary(Kernel):
-    """Maps named parameters to ``theta``, and named derivatives to a gradient."""
+    """Maps named parameters to ``theta``, and named derivatives to a gradient.
+
+    A parameter of None was left out: it counts as 1, until a search starts it from
+    the data. A duration counts in seconds, as a column of dates does.
+    """
 
     fixed: str | tuple[str, ...] = field(default=(), kw_only=True)
 
@@ -25,14 +32,23 @@ class Elementary(Kernel):
     def theta(self) -> Array:
         return _flatten([np.log(self._value(name)) for name in self._learnt()])
 
+    @property
+    def _n_learnt(self) -> int:
+        return sum(self._value(name).size for name in self._learnt())
+
     def with_theta(self, theta: Array) -> Self:
-        if len(theta) != len(self.theta):
-            raise ValueError(f"theta needs {len(self.theta)} values, not {len(theta)}.")
+        old, learnt = (
+            {name: self._value(name) for name in self._positive},
+            self._learnt(),
+        )
+        if len(theta) != (size := sum(old[name].size for name in learnt)):
+            raise ValueError(f"theta needs {size} values, not {len(theta)}.")
         kernel, values = copy(self), np.exp(theta)
-        for name in self._learnt():
-            old = self._value(name)
-            new, values = np.split(values, [old.size])
-            setattr(kernel, name, new if old.ndim else float(new[0]))
+        for name, value in old.items():
+            new = value
+            if name in learnt:
+                new, values = values[: value.size], values[value.size :]
+            setattr(kernel, name, new if value.ndim else new.item())
         return kernel
 
     def parameters(self, *, learnt_only: bool = False) -> dict[str, Array]:
@@ -50,7 +66,10 @@ class Elementary(Kernel):
 
     def _value(self, name: str, X: Array | None = None) -> Array:
         """Return a parameter as an array, checked, if X is given, against its width."""
-        value = np.asarray(getattr(self, name), dtype=np.float64)
+        given = getattr(self, name)
+        if isinstance(given, float) and 0 < given < np.inf:
+            return np.asarray(given)
+        value = np.asarray(1.0 if given is None else _in_seconds(given), np.float64)
         label = f"{type(self).__name__}'s {name}"
         if not np.all((value > 0) & (value < np.inf)):
             raise ValueError(f"{label} must be positive and finite, not {value}.")
@@ -78,11 +97,31 @@ class Elementary(Kernel):
         return self._pack(variance=weights.sum() * self._value("variance"))
 
     def __repr__(self) -> str:
-        names = [each.name for each in fields(self) if each.name != "fixed"]
-        arguments = [f"{name}={_rounded(getattr(self, name))}" for name in names]
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        arguments = [
+            f"{name}={_rounded(value)}"
+            for name, value in given.items()
+            if name != "fixed" and value is not None
+        ]
         if self.fixed:
             arguments.append(f"fixed={self.fixed!r}")
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+
+def holds_duration(value: Any) -> bool:
+    """Say whether a parameter, or any column's value of it, is a length of time."""
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.dtype.kind == "m"
+    values = value if isinstance(value, Iterable) else [value]
+    return any(isinstance(each, timedelta | np.timedelta64) for each in values)
+
+
+def _in_seconds(value: Any) -> Any:
+    if not holds_duration(value):
+        return value
+    if isinstance(value, Iterable):
+        return [*map(_in_seconds, value)]
+    return pd.Timedelta(value).total_seconds()
 
 
 def _flatten(parts: list[Array]) -> Array:
@@ -91,7 +130,7 @@ def _flatten(parts: list[Array]) -> Array:
 
 def _rounded(value: ArrayLike) -> str:
     return np.array2string(
-        np.asarray(value),
+        np.asarray(_in_seconds(value)),
         separator=", ",
         max_line_width=np.iinfo(int).max,
         formatter={"float": "{:.3g}".format},

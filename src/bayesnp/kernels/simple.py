@@ -21,7 +21,7 @@ class Constant(Elementary):
         The names of parameters that are not to be learnt.
     """
 
-    variance: float = 1.0
+    variance: float | None = None
 
     def _matrix(self, X: Array, Z: Array | None) -> Array:
         return np.full((len(X), len(X if Z is None else Z)), self._value("variance"))
@@ -45,7 +45,7 @@ class White(Elementary):
         The names of parameters that are not to be learnt.
     """
 
-    variance: float = 1.0
+    variance: float | None = None
 
     def _matrix(self, X: Array, Z: Array | None) -> Array:
         return np.diag(self._diag(X)) if Z is None else np.zeros((len(X), len(Z)))
@@ -67,7 +67,7 @@ class Linear(Elementary):
         The names of parameters that are not to be learnt.
     """
 
-    variance: ArrayLike = 1.0
+    variance: ArrayLike | None = None
 
     _per_column = ("variance",)
 

@@ -5,8 +5,10 @@ over their length-scales, or points on circles for a periodic kernel. The chain 
 through s and u is written once.
 """
 
+import math
 from abc import abstractmethod
-from typing import ClassVar
+from datetime import timedelta
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +18,18 @@ from bayesnp.kernels.base import Gradient
 from bayesnp.kernels.elementary import Elementary
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.distances import squared_distances
-from bayesnp.numerics.special import decay
+from bayesnp.numerics.jit import njit
+from bayesnp.numerics.special import decay, decayed
 
-_Derivatives = tuple[Array, dict[str, float]]
+_Derivatives = tuple[Array, dict[str, Any]]
 
 
 @estimator
 class Stationary(Elementary):
     """A kernel that depends on x − z alone."""
 
-    lengthscale: ArrayLike = 1.0
-    variance: float = 1.0
+    lengthscale: ArrayLike | timedelta | None = None
+    variance: float | None = None
 
     _positive: ClassVar[tuple[str, ...]] = ("lengthscale", "variance")
     _per_column: ClassVar[tuple[str, ...]] = ("lengthscale",)
@@ -67,11 +70,12 @@ class Stationary(Elementary):
         by_V = 2 * (pull.sum(axis=0)[:, None] * V - pull.T @ U)
         from_left, inputs = self._chain(left, by_U)
         from_right, right_inputs = self._chain(right, by_V)
-        shared = {name: from_left[name] + from_right[name] for name in from_left}
+        for name in from_left:
+            own[name] = own.get(name, 0) + from_left[name] + from_right[name]
         if Z is None:
             inputs += right_inputs
         variance = self._value("variance")
-        return Gradient(variance * self._pack(**own, **shared), variance * inputs)
+        return Gradient(variance * self._pack(**own), variance * inputs)
 
 
 class RBF(Stationary):
@@ -81,10 +85,10 @@ class RBF(Stationary):
 
     Parameters
     ----------
-    lengthscale : float or array-like of shape (d,)
+    lengthscale : float, duration or array-like of shape (d,), optional
         The distance over which the function changes. One for each column gives
         automatic relevance determination (ARD).
-    variance : float
+    variance : float, optional
         The prior variance of the function at any one input.
     fixed : str or tuple of str
         The names of parameters that are not to be learnt.
@@ -118,23 +122,46 @@ class Matern(Stationary):
 
     nu: float = 2.5
 
-    def _correlation(self, squared: Array) -> Array:
+    @property
+    def _nu(self) -> float:
         if self.nu not in (0.5, 1.5, 2.5):
             raise ValueError(f"Matern's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}.")
-        a = np.sqrt(2 * self.nu * squared)
-        correlation = decay(a.copy(), 1.0)
-        if self.nu > 1:
-            correlation *= 1 + a if self.nu == 1.5 else 1 + a + a**2 / 3
-        return correlation
+        return float(self.nu)
+
+    def _correlation(self, squared: Array) -> Array:
+        _matern(squared, self._nu)
+        return squared
 
     def _derivatives(self, weights: Array, squared: Array) -> _Derivatives:
-        own = {"variance": float(np.vdot(weights, self._correlation(squared)))}
-        a = np.sqrt(2 * self.nu * squared)
-        pull = weights * decay(a.copy(), 1.0)
-        if self.nu == 0.5:
+        total = _matern_slopes(squared, np.ascontiguousarray(weights, float), self._nu)
+        return squared, {"variance": total}
+
+
+@njit(fastmath={"contract"})
+def _matern(squared: Array, nu: float) -> None:
+    """Overwrite each s with ρ(s)."""
+    linear, quadratic = 1.0 * (nu > 1), (nu > 2) / 3
+    for i in range(len(squared)):
+        row = squared[i]
+        for j in range(len(row)):
+            a = math.sqrt(2 * nu * row[j])
+            row[j] = (1 + a * (linear + a * quadratic)) * decayed(a)
+
+
+@njit(fastmath={"contract", "reassoc"})
+def _matern_slopes(squared: Array, weights: Array, nu: float) -> float:
+    """Overwrite each s with its weight times dρ/ds, and return Σ weights · ρ."""
+    linear, quadratic, total = 1.0 * (nu > 1), (nu > 2) / 3, 0.0
+    for i in range(len(squared)):
+        row, own = squared[i], weights[i]
+        for j in range(len(row)):
+            a = math.sqrt(2 * nu * row[j])
+            term = own[j] * decayed(a)
+            total += term * (1 + a * (linear + a * quadratic))
             # At the cusp, a = 0, the slope multiplies a difference that is zero.
-            return np.divide(-0.5 * pull, a, out=a, where=a > 0), own
-        return pull * (-1.5 if self.nu == 1.5 else -5 / 6 * (1 + a)), own
+            cusp = -0.5 / a if a > 0 else 0.0
+            row[j] = term * (cusp if nu < 1 else -1.5 if nu < 2 else -5 / 6 * (1 + a))
+    return total
 
 
 @estimator
@@ -151,7 +178,7 @@ class RationalQuadratic(Stationary):
         The shape α: the smaller it is, the wider the mixture.
     """
 
-    alpha: float = 1.0
+    alpha: float | None = None
 
     _positive = ("lengthscale", "variance", "alpha")
 
@@ -161,8 +188,9 @@ class RationalQuadratic(Stationary):
 
     def _derivatives(self, weights: Array, squared: Array) -> _Derivatives:
         terms = weights * self._correlation(squared)
-        t = squared / (2 * self.alpha)
-        by_alpha = self.alpha * np.vdot(terms, t / (1 + t) - np.log1p(t))
+        alpha = float(self._value("alpha"))
+        t = squared / (2 * alpha)
+        by_alpha = alpha * np.vdot(terms, t / (1 + t) - np.log1p(t))
         return -0.5 * terms / (1 + t), {"variance": terms.sum(), "alpha": by_alpha}
 
 
@@ -179,11 +207,12 @@ class Periodic(RBF):
         The scale of detail within one period, in radians.
     variance, fixed
         As in :class:`RBF`.
-    period : float or array-like of shape (d,)
-        The distance after which the function repeats.
+    period : float, duration or array-like of shape (d,), optional
+        The distance after which the function repeats. If it is left out, a search
+        starts from the peaks of the periodogram.
     """
 
-    period: ArrayLike = 1.0
+    period: ArrayLike | timedelta | None = None
 
     _positive = ("lengthscale", "variance", "period")
     _per_column = ("lengthscale", "period")

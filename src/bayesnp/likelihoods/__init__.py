@@ -1,6 +1,8 @@
-"""How a label depends on one latent number. Internal.
+"""How a label or a measurement depends on a latent function. Internal.
 
-A likelihood is one module here that defines ``LIKELIHOOD``, an instance of
+A regression's likelihood is an :class:`.observation.Observation`.
+
+One for two classes is a module here that defines ``LIKELIHOOD``, an instance of
 :class:`.base.Likelihood`. It goes by that module's name in the Gaussian process
 classifiers, under EP, Laplace's approximation and MCMC.
 """

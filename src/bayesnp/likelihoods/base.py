@@ -1,6 +1,7 @@
 """The interface of a likelihood, with its Gaussian integrals by quadrature."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 from scipy.special import logsumexp, ndtri, softmax
@@ -13,6 +14,21 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 class Likelihood(ABC):
     """A p(y | f), for y = ±1, that is log-concave in f. Arguments broadcast."""
+
+    #: It has no parameters to learn.
+    theta = prior_widths = np.empty(0)
+    #: What is usual for the prior variance of f.
+    variance = 1.0
+    #: Whether the tilted moments need no quadrature.
+    has_closed_form = False
+
+    def parameters(self) -> dict[str, float]:
+        """Return none."""
+        return {}
+
+    def with_theta(self, theta: Array) -> Self:
+        """Return itself."""
+        return self
 
     @abstractmethod
     def log_density(self, y: Array, f: Array) -> Array:

@@ -8,6 +8,8 @@ from bayesnp.numerics.arrays import Array
 
 
 class Probit(Likelihood):
+    has_closed_form = True
+
     def log_density(self, y: Array, f: Array) -> Array:
         return log_ndtr(y * f)
 

@@ -23,6 +23,7 @@ from bayesnp.base.options import read_real
 from bayesnp.base.targets import MeanScore
 from bayesnp.conjugate import Conjugate, NormalInverseWishart
 from bayesnp.families.base import Parameters
+from bayesnp.families.choice import takes_prior
 from bayesnp.families.gaussian import Gaussian
 from bayesnp.families.loops import empty_statistics
 from bayesnp.mixtures.blocks import LABELS, Blocks, Data, column_families
@@ -152,7 +153,7 @@ class TableMixture(MeanScore, DensityMixin, BaseEstimator, ABC):
         blocks = zip(self._blocks.columns, posterior.families, thetas, strict=True)
         for columns, family, theta in reversed(list(blocks)):
             self.__dict__.update(described := family.describe(theta))
-            if isinstance(family, Gaussian) and self.prior is None:
+            if isinstance(family, Gaussian) and not takes_prior("gaussian", self.prior):
                 # Undo the jitter of constant columns.
                 constants = self._blocks.constants[columns]
                 np.copyto(described["means_"], constants, where=~np.isnan(constants))

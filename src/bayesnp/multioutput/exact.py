@@ -18,16 +18,23 @@ class ExactPosterior(Posterior):
 
     The means β are zero or, with ``unknown_means``, integrated out under a flat
     prior (Rasmussen and Williams, section 2.7). Without them H has no columns, and
-    the same formulas serve.
+    the same formulas serve. K includes a constant for each output, whose prior variance
+    is ``offset_variance``.
     """
 
     def __init__(
-        self, prior: Prior, noise: Array, X: Array, Y: Array, unknown_means: bool
+        self,
+        prior: Prior,
+        noise: Array,
+        X: Array,
+        Y: Array,
+        unknown_means: bool,
+        offset_variance: float = 0.0,
     ) -> None:
-        self.prior, self.noise = prior, noise
+        self.prior, self.noise, self.offset_variance = prior, noise, offset_variance
         self.entries = _, outputs, rows = Entries.where(X, ~np.isnan(Y))
         self.row_size = len(rows) * len(noise)
-        C = prior.between(self.entries)
+        C = self._between(self.entries)
         np.fill_diagonal(C, (C.diagonal() + noise[outputs] ** 2) * (1 + _JITTER))
         self.factor = cholesky(C)
 
@@ -57,24 +64,26 @@ class ExactPosterior(Posterior):
         return self.prior.gradient(by_C, self.entries), 2 * self.noise**2 * by_variance
 
     def moments(self, X: Array) -> tuple[Array, Array]:
-        mean, covariance = self._predict(X)
+        mean, covariance = self.joint_moments(X)
         return mean, covariance.diagonal(axis1=1, axis2=2)
 
-    def covariance(self, X: Array) -> Array:
-        return self._predict(X)[1]
-
     def log_density(self, X: Array, Y: Array) -> Array:
-        mean, covariance = self._predict(X)
+        mean, covariance = self.joint_moments(X)
         return log_density(Y - mean, covariance)
 
-    def _predict(self, X: Array) -> tuple[Array, Array]:
+    def joint_moments(self, X: Array) -> tuple[Array, Array]:
         D = len(self.noise)
-        cross = self.prior.between(Entries.all(X, D), self.entries)
+        cross = self._between(Entries.all(X, D), self.entries)
         V = self._whiten(cross.T).T.reshape(D, len(X), -1).swapaxes(0, 1)
         mean = V @ self.residual + self.means @ self.along
         doubt = self.means - V @ self.U  # What not knowing β adds.
-        prior = self.prior.at_rows(X) + np.diag(self.noise**2)
+        prior = self.prior.at_rows(X) + np.diag(self.noise**2 + self.offset_variance)
         return mean, prior * (1 + _JITTER * np.eye(D)) - V @ V.mT + doubt @ doubt.mT
+
+    def _between(self, left: Entries, right: Entries | None = None) -> Array:
+        matrix = self.prior.between(left, right)
+        is_same = left.outputs[:, None] == (left if right is None else right).outputs
+        return np.add(matrix, self.offset_variance, out=matrix, where=is_same)
 
     def _whiten(self, values: Array) -> Array:
         return solve_triangular(self.factor, values, lower=True, check_finite=False)

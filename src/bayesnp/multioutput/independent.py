@@ -1,14 +1,18 @@
 """The baseline under which no output tells of another."""
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import norm
+from sklearn.base import clone
 
 from bayesnp.base.fitting import SearchOptions, all_or_nothing, estimator
 from bayesnp.gp import GPRegressor
+from bayesnp.gp.estimator import SampledHyperparameters
 from bayesnp.kernels import Kernel
+from bayesnp.kernels.elementary import holds_duration
+from bayesnp.kernels.options import OurKernel
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.regression import MAX_OBSERVATIONS, read_noise
 from bayesnp.numerics.arrays import Array
@@ -22,9 +26,9 @@ class IndependentGPs(SearchOptions, MultiOutputModel):
 
     Parameters
     ----------
-    kernel, optimize, n_restarts, random_state, progress
+    kernel, optimize, hyperparameters, n_restarts, random_state, progress
         As in :class:`~bayesnp.gp.GPRegressor`. Each output fits its own copy of the
-        kernel. A kernel that you pass has a prior mean of zero.
+        kernel. Where it may, each also picks its own likelihood.
     noise : float or array-like of shape (D,), optional
         The noise's standard deviation, in Y's units. None learns one for each output.
 
@@ -41,9 +45,11 @@ class IndependentGPs(SearchOptions, MultiOutputModel):
     # Each regressor sees to its own output's units.
     standardize = False
 
-    kernel: Kernel | None = None
+    kernel: OurKernel | None = None
     noise: ArrayLike | None = None
     optimize: bool = True
+    _: KW_ONLY
+    hyperparameters: SampledHyperparameters = "integrate"
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
@@ -60,6 +66,7 @@ class IndependentGPs(SearchOptions, MultiOutputModel):
                 "SparseGPRegressor for each output."
             )
         options = self.get_params(deep=False)
+        options["kernel"] = self.kernel and _in_seconds(self.kernel)
         self.estimators_ = [
             GPRegressor(**options | {"progress": False})  # they share our counter
             .set_params(noise=None if noise is None else noise[output])
@@ -79,5 +86,16 @@ class IndependentGPs(SearchOptions, MultiOutputModel):
         return self._moments(X)[1][..., None] * np.eye(len(self.noise_))
 
     def _log_density(self, X: Array, Y: Array) -> Array:
-        mean, variance = self._moments(X)
-        return np.nansum(norm.logpdf(Y, mean, np.sqrt(variance)), axis=1)
+        total = np.zeros(len(X))
+        for model, y, rows in zip(self.estimators_, Y.T, ~np.isnan(Y.T), strict=True):
+            if rows.any():
+                total[rows] += model.log_predictive(X[rows], y[rows])
+        return total
+
+
+def _in_seconds(kernel: Kernel) -> Kernel:
+    """Turn durations into numbers, since the regressors see dates as seconds."""
+    given, numbers = kernel.get_params(), kernel.parameters()
+    return clone(kernel).set_params(
+        **{name: numbers[name] for name in numbers if holds_duration(given[name])}
+    )

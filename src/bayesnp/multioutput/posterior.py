@@ -31,8 +31,8 @@ class Posterior(ABC):
         """Return the mean and variance of new observations, each of shape (n, D)."""
 
     @abstractmethod
-    def covariance(self, X: Array) -> Array:
-        """Return the covariance of a new observation at each row, of (n, D, D)."""
+    def joint_moments(self, X: Array) -> tuple[Array, Array]:
+        """Return their mean, and their covariance at each row, of shape (n, D, D)."""
 
     @abstractmethod
     def log_density(self, X: Array, Y: Array) -> Array:

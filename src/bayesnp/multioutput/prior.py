@@ -5,10 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Mask
 
 # How far a logarithm may move from where it starts.
 LOG_BOUND = np.log(1e6)
+# The root mean square size of a standardised output's signal, under the hyperprior.
+SIGNAL_SIZE = 1.25
 
 
 class Entries(NamedTuple):
@@ -43,12 +45,19 @@ class Prior(ABC):
         """Return the prior at another ``point``."""
 
     @abstractmethod
-    def bounds(self, learn_kernels: bool) -> Array:
-        """Return how far each entry of ``point`` may move."""
+    def bounds(self, learn_kernels: bool, learn_weights: Mask) -> Array:
+        """Return how far each entry of ``point`` may move. The mask is by output."""
 
     @abstractmethod
     def strides(self, noise: Array) -> Array:
         """Return steps in ``point`` that should each matter about as much."""
+
+    @abstractmethod
+    def hyperprior(self, X: Array) -> tuple[Array, Array]:
+        """Return the means and standard deviations of Gaussian priors on ``point``.
+
+        The kernels' lie about their present values, and the weights' about zero.
+        """
 
     @abstractmethod
     def between(self, left: Entries, right: Entries | None = None) -> Array:

@@ -1,7 +1,6 @@
 """Fitting and prediction for one Gaussian process over all the outputs."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, Self
@@ -16,17 +15,11 @@ from bayesnp.base.warning import warn
 from bayesnp.base.workers import one_thread
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.exact import ExactPosterior
-from bayesnp.multioutput.posterior import Posterior
+from bayesnp.multioutput.integration import count_draws, draws
+from bayesnp.multioutput.mixture import Mixture
 from bayesnp.multioutput.prior import Prior
-from bayesnp.multioutput.search import (
-    Conditioner,
-    height,
-    optimise,
-    principal_mixing,
-    strides_for,
-)
+from bayesnp.multioutput.search import Conditioner, Objective, principal_mixing
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.numerics.batches import row_batches
 
 # An exact fit holds up to five matrices of this side, at 0.8 GB each.
 MAX_OBSERVATIONS = 10_000
@@ -42,6 +35,7 @@ class JointRegression(SearchOptions, MultiOutputModel):
 
     noise: ArrayLike | None
     optimize: bool
+    hyperparameters: str
     max_iter: int
 
     standardize = True
@@ -60,6 +54,15 @@ class JointRegression(SearchOptions, MultiOutputModel):
     def _report(self, prior: Any) -> None:
         """Name the fitted prior's parts, in the data's units."""
 
+    @property
+    def _is_plain(self) -> bool:
+        return self.hyperparameters == "maximize"
+
+    @property
+    def _offset_variance(self) -> float:
+        """The doubt about each standardised output's level, as a prior variance."""
+        return 0.0 if self._is_plain or self._unknown_means else 1.0
+
     def _conditioner(self, X: Array, Y: Array, rng: Rng) -> Conditioner:
         """Return the inference to use, or refuse data that are too large."""
         if (size := np.count_nonzero(~np.isnan(Y))) > MAX_OBSERVATIONS:
@@ -67,7 +70,13 @@ class JointRegression(SearchOptions, MultiOutputModel):
                 f"Y has {size:,} observed values, past the limit of "
                 f"{MAX_OBSERVATIONS:,} for an exact model. Use SparseConvolvedGP."
             )
-        return partial(ExactPosterior, X=X, Y=Y, unknown_means=self._unknown_means)
+        return partial(
+            ExactPosterior,
+            X=X,
+            Y=Y,
+            unknown_means=self._unknown_means,
+            offset_variance=self._offset_variance,
+        )
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
@@ -80,65 +89,66 @@ class JointRegression(SearchOptions, MultiOutputModel):
         # On small matrices NumPy's and SciPy's threads get in each other's way.
         is_large = self._is_dense and counts.sum() > _THREADED_OBSERVATIONS
         with nullcontext() if is_large else one_thread():
-            self._posterior, self.n_iter_ = self._learn(X, Y)
-        self.noise_ = self._posterior.noise * self._units.scale
+            self._mixture, self.n_iter_ = self._learn(X, Y)
+        best = self._mixture.best
+        self.noise_ = best.noise * self._units.scale
         # A flat prior on a mean takes up one observation's units.
         log_units = (counts - self._unknown_means) @ np.log(self._units.scale)
-        self.log_evidence_ = float(self._posterior.log_evidence - log_units)
-        self._report(self._posterior.prior)
+        self.log_evidence_ = float(best.log_evidence - log_units)
+        self._report(best.prior)
         if self.n_iter_ >= self.max_iter:
             message = f"The evidence had not settled by max_iter={self.max_iter} steps."
             warn(message, ConvergenceWarning)
         return self
 
-    def _learn(self, X: Array, Y: Array) -> tuple[Posterior, int]:
+    def _learn(self, X: Array, Y: Array) -> tuple[Mixture, int]:
         rng = np.random.default_rng(self.random_state)
+        objective = self._objective(X, Y, rng)
+        starts = [objective, *objective.restarts(rng, self.n_restarts)]
+        found = max(
+            (start.optimise(self.max_iter) for start in starts),
+            key=lambda found: found.height,
+        )
+        n_draws = 0 if self._is_plain else count_draws(Y, found.n_iter, self.max_iter)
+        points = draws(rng, objective, found.point, n_draws) if n_draws else []
+        return Mixture(found.posterior, objective, points), found.n_iter
+
+    def _objective(self, X: Array, Y: Array, rng: Rng) -> Objective:
         n_latent = self._n_latent(Y)
         given = read_noise(self.noise, self._units.scale)
         condition = self._conditioner(X, Y, rng)
         mixing = np.sqrt(_SIGNAL_SHARE) * principal_mixing(Y, n_latent)
         noise = np.sqrt(1 - np.square(mixing).sum(axis=1)) if given is None else given
-        # A flat output would drive its noise to zero, and claim certainty.
-        learn_noise = (given is None) & (np.nanmax(Y, axis=0) > np.nanmin(Y, axis=0))
+        # A flat output would drive its noise to zero, and claim certainty. Draws of its
+        # weights would make it wander.
+        varies = np.nanmax(Y, axis=0) > np.nanmin(Y, axis=0)
 
         stretches = _STRETCHES if self.optimize else _STRETCHES[:1]
         first = max(
             (self._prior(X, mixing, stretch) for stretch in stretches),
             key=lambda prior: condition(prior, noise).log_evidence,
         )
-        is_free = first.bounds(self.optimize) > 0
-        shakes = rng.standard_normal((self.n_restarts, len(is_free))) * is_free
-        others = map(first.at, first.point + shakes * strides_for(first, noise))
-        fits = (
-            optimise(
-                condition,
-                prior,
-                noise,
-                learn_kernels=self.optimize,
-                learn_noise=learn_noise,
-                max_iter=self.max_iter,
-            )
-            for prior in [first, *others]
+        objective = Objective.of(
+            condition,
+            first,
+            noise,
+            learn_kernels=self.optimize,
+            learn_weights=varies | self._is_plain,
+            learn_noise=varies & (given is None),
         )
-        return max(fits, key=lambda fit: height(fit[0]))
+        if self._is_plain:
+            return objective
+        centre, widths = self._prior(X, mixing, 1.0).hyperprior(X)
+        return objective.with_hyperprior(centre, widths, n_latent)
 
     def _moments(self, X: Array) -> tuple[Array, Array]:
-        parts = (self._posterior.moments(X[rows]) for rows in self._batches(X))
-        mean, variance = map(np.concatenate, zip(*parts, strict=True))
-        return mean, variance
+        return self._mixture.moments(X)
 
     def _covariance(self, X: Array) -> Array:
-        return np.concatenate(
-            [self._posterior.covariance(X[rows]) for rows in self._batches(X)]
-        )
+        return self._mixture.covariance(X)
 
     def _log_density(self, X: Array, Y: Array) -> Array:
-        return np.concatenate(
-            [self._posterior.log_density(X[rows], Y[rows]) for rows in self._batches(X)]
-        )
-
-    def _batches(self, X: Array) -> Iterator[slice]:
-        return row_batches(len(X), self._posterior.row_size)
+        return self._mixture.log_density(X, Y)
 
 
 def read_noise(noise: ArrayLike | None, scale: Array) -> Array | None:

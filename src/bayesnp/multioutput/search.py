@@ -1,6 +1,8 @@
-"""Where to start, and how to maximise, an evidence over a prior and D noises."""
+"""What a fit maximises over a prior and D noises, and where it starts."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -8,13 +10,15 @@ from bayesnp.base.scaling import standard_deviation
 from bayesnp.inference.approximate.optimise import maximise
 from bayesnp.multioutput.posterior import Posterior
 from bayesnp.multioutput.prior import Prior
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Mask, Rng
 
 Conditioner = Callable[[Prior, Array], Posterior]
 
 # A search ends when a step promises less than this many nats.
 _GAIN = 1e-3
 _NOISE_BOUND = np.log(1e4)
+# The median of a standardised output's noise, and its logarithm's standard deviation.
+_USUAL_NOISE, _NOISE_WIDTH = 0.4, 1.0
 
 
 def starting_lengthscales(X: Array) -> Array:
@@ -34,46 +38,111 @@ def principal_mixing(Y: Array, n_latent: int) -> Array:
     return (axes.T * sizes)[:, chosen] / np.sqrt(np.bincount(chosen)[chosen])
 
 
-def strides_for(prior: Prior, noise: Array) -> Array:
-    """Return the units in which a search moves the prior's ``point``."""
-    return prior.strides(noise.clip(0.1, 1))
+@dataclass(frozen=True)
+class Objective:
+    """The log evidence plus a log prior, at a point: the prior's, then the log noises.
 
-
-def height(posterior: Posterior) -> float:
-    """Return log evidence + Σ log noise, which is what a search maximises.
-
-    The evidence alone often peaks where a latent function copies one output, whose
-    noise is then zero. The second term, a flat prior on each noise seen from its
-    logarithm, prevents that unless the data insist.
+    ``centre`` and ``widths`` describe independent Gaussian priors, by default flat.
+    The evidence often has a spike where the latent functions copy the outputs, whose
+    noise is then zero. A factor of each noise to the ``noise_power`` keeps a search off
+    it, unless the data insist.
     """
-    return posterior.log_evidence + np.log(posterior.noise).sum()
 
+    condition: Conditioner
+    prior: Prior
+    start: Array
+    #: How far each entry may move, and steps in it that should matter about equally.
+    bounds: Array
+    strides: Array
+    n_outputs: int
+    noise_power: float = 1.0
+    centre: Array | float = 0.0
+    widths: Array | float = np.inf
 
-def optimise(
-    condition: Conditioner,
-    prior: Prior,
-    noise: Array,
-    *,
-    learn_kernels: bool,
-    learn_noise: np.ndarray,
-    max_iter: int,
-) -> tuple[Posterior, int]:
-    """Maximise the ``height``; return the posterior and the steps taken."""
-    D = len(noise)
-    start = np.append(prior.point, np.log(noise))
-    bounds = np.append(prior.bounds(learn_kernels), _NOISE_BOUND * learn_noise)
-    strides = np.append(strides_for(prior, noise), np.ones(D))
+    @classmethod
+    def of(
+        cls,
+        condition: Conditioner,
+        prior: Prior,
+        noise: Array,
+        *,
+        learn_kernels: bool,
+        learn_weights: Mask,
+        learn_noise: Mask,
+    ) -> Self:
+        """Start from a prior and noises."""
+        start = np.append(prior.point, np.log(noise))
+        bounds = np.append(
+            prior.bounds(learn_kernels, learn_weights), _NOISE_BOUND * learn_noise
+        )
+        strides = np.append(prior.strides(noise.clip(0.1, 1)), np.ones(len(noise)))
+        return cls(condition, prior, start, bounds, strides, len(noise))
 
-    def posterior_at(steps: Array) -> Posterior:
-        point = start + strides * steps
-        return condition(prior.at(point[:-D]), np.exp(point[-D:]))
+    def with_hyperprior(self, centre: Array, widths: Array, n_latent: int) -> Self:
+        """Put these priors on the prior's ``point``, and log-normals on the noises.
 
-    def objective(steps: Array) -> tuple[float, Array]:
-        posterior = posterior_at(steps)
+        On the spike, Q (D − Q) weights are pinned to within the noise, so it holds
+        little mass. The power makes a search count that lost volume.
+        """
+        ones = np.ones(self.n_outputs)
+        return replace(
+            self,
+            noise_power=n_latent * max(1 - n_latent / self.n_outputs, 0),
+            centre=np.append(centre, np.log(_USUAL_NOISE) * ones),
+            widths=np.append(widths, _NOISE_WIDTH * ones),
+        )
+
+    def posterior(self, point: Array) -> Posterior:
+        """Condition on the data."""
+        own, log_noise = np.split(point, [-self.n_outputs])
+        return self.condition(self.prior.at(own), np.exp(log_noise))
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        """Return the value and its gradient."""
+        posterior = self.posterior(point)
         by_prior, by_noise = posterior.gradient()
-        return height(posterior), strides * np.append(by_prior, by_noise + 1)
+        value, slope = self.log_prior(point, posterior.noise)
+        return posterior.log_evidence + value, np.append(by_prior, by_noise) + slope
 
-    steps, n_iter = maximise(
-        objective, np.zeros_like(start), bounds / strides, tol=_GAIN, max_iter=max_iter
-    )
-    return posterior_at(steps), n_iter
+    def log_prior(self, point: Array, noise: Array) -> tuple[float, Array]:
+        """Return the log prior, up to a constant, and its gradient."""
+        z = (point - self.centre) / self.widths * (self.bounds > 0)
+        slope = -z / self.widths
+        slope[-len(noise) :] += self.noise_power
+        return self.noise_power * np.log(noise).sum() - z @ z / 2, slope
+
+    def restarts(self, rng: Rng, n_restarts: int) -> list[Self]:
+        """Return copies whose prior starts a random stride away."""
+        size = len(self.start) - self.n_outputs
+        shakes = np.zeros((n_restarts, len(self.start)))
+        shakes[:, :size] = rng.standard_normal((n_restarts, size))
+        starts = self.start + shakes * (self.bounds > 0) * self.strides
+        priors = (self.prior.at(start[:size]) for start in starts)
+        return [
+            replace(self, start=np.append(prior.point, self.start[size:]))
+            for prior in priors
+        ]
+
+    def optimise(self, max_iter: int) -> "Found":
+        """Search from the start."""
+
+        def by_strides(steps: Array) -> tuple[float, Array]:
+            value, gradient = self(self.start + self.strides * steps)
+            return value, self.strides * gradient
+
+        origin, bounds = np.zeros_like(self.start), self.bounds / self.strides
+        steps, n_iter = maximise(
+            by_strides, origin, bounds, tol=_GAIN, max_iter=max_iter
+        )
+        posterior = self.posterior(point := self.start + self.strides * steps)
+        height = posterior.log_evidence + self.log_prior(point, posterior.noise)[0]
+        return Found(height, point, posterior, n_iter)
+
+
+class Found(NamedTuple):
+    """Where a search ended, and after how many steps."""
+
+    height: float
+    point: Array
+    posterior: Posterior
+    n_iter: int

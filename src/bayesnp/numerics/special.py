@@ -31,13 +31,19 @@ def quick_exp(x: float) -> float:
     return series * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
 
 
+@njit(fastmath={"contract"}, forceinline=True)
+def decayed(x: float) -> float:
+    """Return exp(−x), for an x of at least 0."""
+    return quick_exp(max(-x, _LEAST_EXPONENT))
+
+
 @njit(fastmath={"contract"})
 def decay(distances: Array, rate: float) -> Array:
     """Overwrite a matrix with exp(−rate · distances), for a product of at least 0."""
     for i in range(len(distances)):
         row = distances[i]
         for j in range(len(row)):
-            row[j] = quick_exp(max(-rate * row[j], _LEAST_EXPONENT))
+            row[j] = decayed(rate * row[j])
     return distances
 
 

@@ -6,6 +6,7 @@ from bayesnp.plot.mixtures import mixture
 from bayesnp.plot.networks import network
 from bayesnp.plot.predictions import decision_surface, prediction_errors, regression
 from bayesnp.plot.sequences import segmentation
+from bayesnp.plot.series import parts
 from bayesnp.plot.style import COLOURS, use_style
 from bayesnp.plot.summaries import relevance, trace
 from bayesnp.plot.trees import dendrogram, diffusion, tree
@@ -21,6 +22,7 @@ __all__ = [
     "mixture",
     "network",
     "overlap",
+    "parts",
     "prediction_errors",
     "regression",
     "relevance",

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
+from bayesnp.likelihoods.counts import COUNTS
 from bayesnp.plot.columns import (
     drawable,
     fitted_result,
@@ -40,7 +41,7 @@ def regression(
     """Draw the data, the predictive mean and 95% bands of a model with one input.
 
     The pale band is for a new observation. The darker one is for the latent function,
-    and is drawn if the model has ``predict_latent``.
+    and is drawn if the model has ``predict_latent``. For counts it is for their mean.
 
     Parameters
     ----------
@@ -63,17 +64,18 @@ def regression(
     (x,) = read_columns(model, X, y, ["x"])
     grid = spread_over(x, CURVE_POINTS, span)
     inputs = shaped_like(X, [grid])
-    target, mean, std = predict_one(model, inputs, y, output)
-    bands = [("new observation", std, 0.15)]
+    target, mean, interval = predict_one(model, inputs, y, output)
+    bands = [("new observation", interval, 0.15)]
     if hasattr(model, "predict_latent"):
-        bands.append(("function", model.predict_latent(inputs)[1], 0.3))
+        ends = band(*model.predict_latent(inputs))
+        is_log = getattr(model, "likelihood_", None) in COUNTS
+        bands.append(("function", np.exp(ends) if is_log else ends, 0.3))
 
     ax, x, grid = ax or plt.subplots()[1], drawable(x), drawable(grid)
     blue = COLOURS["blue"]
     ax.plot(x, target.to_numpy(), ".", color=COLOURS["black"], label="data", zorder=3)
     ax.plot(grid, mean, color=blue, label="mean")
-    for name, band_std, alpha in bands:
-        low, high = mean - BAND_HALF_WIDTH * band_std, mean + BAND_HALF_WIDTH * band_std
+    for name, (low, high), alpha in bands:
         label = f"{name}, 95%"
         ax.fill_between(grid, low, high, color=blue, alpha=alpha, lw=0, label=label)
     ax.set_xlim(grid[0], grid[-1])
@@ -107,8 +109,7 @@ def prediction_errors(
     """
     check_is_fitted(model)
     check_consistent_length(X, y)
-    target, mean, std = predict_one(model, X, y, output)
-    low, high = mean - BAND_HALF_WIDTH * std, mean + BAND_HALF_WIDTH * std
+    target, mean, (low, high) = predict_one(model, X, y, output)
     held = target.between(low, high)[target.notna()].mean()
     ax = ax or plt.subplots(figsize=(5.0, 4.0))[1]
     label = f"95% intervals, which hold {held:.0%}"
@@ -122,7 +123,7 @@ def prediction_errors(
 def predict_one(
     model: Any, X: Any, y: Any, output: Hashable
 ) -> tuple[pd.Series, np.ndarray, np.ndarray]:
-    """One column of the targets, and its predictive mean and standard deviation."""
+    """One column of the targets, and its predictive mean and 95% interval."""
     table = pd.DataFrame(y)
     j = 0 if output is None else position(output, table.columns, "output")
     name = table.columns[j]
@@ -131,7 +132,15 @@ def predict_one(
     values = table.iloc[:, j].to_numpy(dtype=float, na_value=np.nan)
     mean, std = model.predict(X, return_std=True)
     mean, std = (np.reshape(each, (len(each), -1))[:, j] for each in (mean, std))
-    return pd.Series(values, name=name), mean, std
+    has_own = hasattr(model, "predict_interval")
+    interval = np.array(model.predict_interval(X, 0.95)) if has_own else band(mean, std)
+    return pd.Series(values, name=name), mean, interval
+
+
+def band(mean: ArrayLike, std: ArrayLike) -> np.ndarray:
+    """The two ends of a Gaussian's central 95%."""
+    signs = np.array([[-1], [1]])
+    return np.asarray(mean) + signs * BAND_HALF_WIDTH * np.asarray(std)
 
 
 def decision_surface(

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 from bayesnp.base.columns import column_names
+from bayesnp.gp.estimator import GaussianProcess
 from bayesnp.plot.columns import fitted_result, position
 from bayesnp.plot.style import as_text
 
@@ -15,7 +16,7 @@ def relevance(model: Any, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted BayesianNeuralNetwork or SubsetAveragedRegression
+    model : a fitted Gaussian process, BayesianNeuralNetwork or SubsetAveragedRegression
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
 
@@ -28,6 +29,8 @@ def relevance(model: Any, ax: Axes | None = None) -> Axes:
     ax = ax or plt.subplots(figsize=(5.0, 1 + 0.25 * len(values)))[1]
     ax.barh(range(len(values)), values, tick_label=[*map(as_text, names)])
     label = "size of weights" if hasattr(model, "relevance_") else "P(it matters)"
+    if isinstance(model, GaussianProcess):
+        label = "standard deviation of f that it explains"
     ax.set(xlabel=label, ylabel="input", ylim=(len(values) - 0.5, -0.5))
     return ax
 

@@ -23,6 +23,7 @@ from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.kernels import RBF, Kernel
 from bayesnp.kernels.options import OurKernel
+from bayesnp.kernels.starts import from_data
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.gaussian import correlations, log_density
 
@@ -46,10 +47,11 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     ----------
     kernel : Kernel, optional
         How Σ changes, applied to X as it is, with dates in seconds. Each parameter
-        that is not fixed has a log-normal prior about its given value, with a log
-        standard deviation of 2. Chains start there, so give a period roughly right. L
-        carries the scale, so the kernel's overall variance is ignored. The default is
-        free of units: an RBF kernel with a length-scale for each column.
+        that is not fixed has a log-normal prior, with a log standard deviation of 2,
+        about its given value or else one from X's scales. Chains start there, so give a
+        period roughly right. L carries the scale, so the kernel's overall variance is
+        ignored. The default is free of units: an RBF kernel with a length-scale for
+        each column.
     dof : int, optional
         The degrees of freedom ν, which exceed D. The default, D + 1, lets Σ vary the
         most. More keep it nearer to its average.
@@ -72,6 +74,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     """
 
     _takes_missing = True
+    optimize = True  # Tells the check on dates that the kernel is learnt.
 
     kernel: OurKernel | None = None
     _: KW_ONLY
@@ -87,7 +90,9 @@ class WishartProcess(SamplingOptions, CovarianceModel):
         dof = least if self.dof is None else self.dof
         read_count(dof, "dof", least)
         data = Problem.start(X, Y, scale_inputs=self.kernel is None)
-        kernel = self.kernel or RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
+        kernel: Kernel = RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
+        if self.kernel is not None:
+            kernel = from_data(self.kernel, X.std(axis=0) / 2, 1.0)
         self._sample(SAMPLER, data, self._prior(data, kernel, dof))
         return self
 

@@ -1,8 +1,7 @@
-"""Labels, one-vs-rest and prediction, for any likelihood and method."""
+"""Labels, many classes and prediction, for any likelihood and method."""
 
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Callable
-from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
@@ -16,56 +15,71 @@ from sklearn.utils.multiclass import check_classification_targets
 from bayesnp.base.fitting import all_or_nothing
 from bayesnp.base.labels import check_not_retyped
 from bayesnp.base.targets import read_targets, read_weights
-from bayesnp.gp.estimator import GaussianProcess, default_rbf
-from bayesnp.gp.inference.evidence import learn_classification
-from bayesnp.gp.posterior import Posterior, SampledPosterior
-from bayesnp.gp.priors.base import Prior
+from bayesnp.gp.estimator import MAX_ENTRIES, GaussianProcess, Learnt
+from bayesnp.gp.inference.ep import expectation_propagation
+from bayesnp.gp.inference.evidence import Evidence
+from bayesnp.gp.posterior import Mixture
+from bayesnp.gp.priors.classes import ClassPrior
+from bayesnp.gp.search.kernels import (
+    at_scales,
+    plain_starts,
+    search_given,
+    search_table,
+)
 from bayesnp.gp.sites import Sites
+from bayesnp.inference.approximate.hyperparameters import Mode
 from bayesnp.kernels import Constant, Kernel
-from bayesnp.kernels.options import read_training_inputs
+from bayesnp.kernels.starts import with_numbers
 from bayesnp.likelihoods import LIKELIHOODS
+from bayesnp.likelihoods.multinomial_probit import MultinomialProbit
 from bayesnp.numerics.arrays import Array, Indices, Rng
 
 _MAX_VARIANCE = 1e12
 
 
-class BinaryFit(NamedTuple):
-    """What is kept of one two-class problem."""
+class LabelFit(NamedTuple):
+    """What is kept of one problem: two classes, one against the rest, or all."""
 
-    posterior: Posterior | SampledPosterior
+    mixture: Mixture
+    kernel: Kernel
     log_evidence: float
     n_iter: int
     sites: Sites
     active: Indices | None = None
+    mode: Mode | None = None
+
+    @classmethod
+    def of(cls, learnt: Learnt) -> Self:
+        """Keep what is needed of the fit at the best hyperparameters."""
+        conditioned, log_evidence = learnt.fit.conditioned, learnt.fit.log_evidence
+        best = conditioned.prior.kernel, log_evidence, learnt.n_iter, conditioned.sites
+        return cls(learnt.mixture, *best, mode=learnt.mode)
 
 
 class Classification(ClassifierMixin, GaussianProcess, ABC):
-    """A likelihood p(y = ±1 | f(x)), with a Gaussian process prior on f."""
+    """A likelihood p(y | f(x)), with a Gaussian process prior on f."""
 
     likelihood = "probit"
 
-    @abstractmethod
-    def _fit_binary(
-        self, kernel: Kernel, X: Array, signs: Array, rng: Rng
-    ) -> BinaryFit:
-        """Fit labels of −1 and +1, starting from a kernel."""
+    _method = staticmethod(expectation_propagation)
+    _can_join = False
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and labels y, of shape (n,)."""
-        self._likelihood = LIKELIHOODS[self.likelihood]
-        X = read_training_inputs(self, X)
+        X = self._read_training(X)
         self.classes_, codes = _encode(read_targets(self, y, len(X)))
-        kernel = self.kernel or default_rbf(X, 1.0) + Constant()
+        self._check_size(len(X))
         positives = np.arange(len(self.classes_)) if len(self.classes_) > 2 else [1]
         signs = np.where(np.equal.outer(positives, codes), 1.0, -1.0)
-        if (variance := kernel.diag(X).max()) > _MAX_VARIANCE:
-            raise ValueError(
-                f"The kernel gives f a variance of {variance:.2g}, too large to work "
-                "with. Rescale X (a date counts in seconds), or the kernel."
-            )
+        self._likelihood: Any = LIKELIHOODS[self.likelihood]
+        if len(signs) > 1 and self._can_join:
+            size = min(getattr(self, "n_inducing", len(X)), len(X))
+            _check_joint_size(len(X), size, len(signs))
+            self._likelihood = MultinomialProbit(len(signs))
+            signs = (signs.reshape(1, -1) + 1) / 2
         with self._threads(len(X)):
-            self._fit_all(kernel, X, signs)
+            self._fit_all(X, signs)
         return self
 
     def predict_latent(self, X: ArrayLike) -> tuple[Array, Array]:
@@ -74,16 +88,13 @@ class Classification(ClassifierMixin, GaussianProcess, ABC):
         With two classes they have shape (n,), and positive f favours
         ``classes_[1]``. With more they have shape (n, n_classes).
         """
-        X = self._read(X)
-        mean, variance = np.stack([f.posterior.marginals(X) for f in self._fits], -1)
-        if len(self._fits) == 1:
-            mean, variance = mean[:, 0], variance[:, 0]
-        return mean, np.sqrt(variance)
+        mean, variance = self._marginals(self._read(X))
+        return mean.T, np.sqrt(variance.T)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the logarithm of :meth:`predict_proba`, accurate in the tails."""
         X = self._read(X)
-        pairs = [f.posterior.log_probabilities(self._likelihood, X) for f in self._fits]
+        pairs = [fit.mixture.log_probabilities(X) for fit in self._fits]
         if len(pairs) == 1:
             return pairs[0]
         return log_softmax(np.column_stack([pair[:, 1] for pair in pairs]), axis=1)
@@ -117,46 +128,85 @@ class Classification(ClassifierMixin, GaussianProcess, ABC):
         check_not_retyped(y, self.classes_, "y")
         return float(np.average(predicted == y, weights=read_weights(sample_weight)))
 
-    def _fit_all(self, kernel: Kernel, X: Array, signs: Array) -> None:
-        """Fit each row of ``signs``: one for two classes, or else one a class."""
+    def _marginals(self, X: Array) -> Array:
+        """Return the means and variances, (2, n) or (2, n_classes, n)."""
+        each = np.stack([fit.mixture.marginals(X) for fit in self._fits], axis=1)
+        return each[:, 0] if len(self._fits) == 1 else each
+
+    def _latent_mean(self, X: Array) -> Array:
+        return self._marginals(X)[0]
+
+    def _likelihood_of(self, fit: Any) -> Any:
+        return self._likelihood
+
+    def _kernel(self, X: Array) -> Kernel:
+        kernel = super()._kernel(X)
+        return kernel + Constant() if self.kernel is None else kernel
+
+    def _fit_all(self, X: Array, signs: Array) -> None:
+        """Fit each row of ``signs``, which has one for each problem."""
         # Every class sees the same random starts, so their order does not matter.
         seed = np.random.default_rng(self.random_state).integers(2**63)
-        best = []
-        for labels in signs:
-            rng = np.random.default_rng(seed)
-            starts = self._starts(kernel, rng)
-            fits = (self._fit_binary(start, X, labels, rng) for start in starts)
-            best.append(max(fits, key=attrgetter("log_evidence")))
-        self._keep(best)
+        self._keep([self._fit_problem(X, labels, seed) for labels in signs])
 
-    def _approximate(
-        self,
-        method: Callable,
-        prior: Prior,
-        signs: Array,
-        learn: bool,
-        max_iter: int | None = None,
-    ) -> tuple[BinaryFit, Array]:
-        """Fit by EP or Laplace's method. Also return the mean of f at the rows."""
-        approximate = partial(method, self._likelihood, signs)
-        (conditioned, log_evidence, *_), n_iter = learn_classification(
-            prior, approximate, learn_prior=learn, max_iter=max_iter
-        )
-        fit = BinaryFit(
-            conditioned.posterior(), log_evidence, n_iter, conditioned.sites
-        )
-        return fit, conditioned.mean
+    def _fit_problem(self, X: Array, y: Array, seed: Any) -> LabelFit:
+        kernel, rng = self._kernel(X), np.random.default_rng(seed)
+        if not (free := self._free(kernel)).any():
+            _check_variance(kernel := with_numbers(kernel), X)
+            if not self.optimize:
+                return self._fit_from(kernel, X, y, rng)
+        evidence = self._evidence(kernel, X, y, np.random.default_rng(seed))
+        problem = self._problem(evidence, [np.empty(0)], False, rng)
+        _check_variance(start := at_scales(problem, kernel, free), X)
+        if not self.optimize:
+            return self._fit_from(start, X, y, rng)
+        if self._is_plain:
+            starts = plain_starts(problem, kernel, free)
+            fits = (self._fit_from(start, X, y, rng) for _, start in starts)
+            return max(fits, key=attrgetter("log_evidence"))
+        if self.kernel is None:
+            modes = search_table(problem, kernel, None)
+        else:
+            modes = search_given(problem, kernel)
+        return LabelFit.of(self._integrate(problem, modes))
 
-    def _keep(self, fits: list[BinaryFit]) -> None:
-        self._fits = fits
-        self.kernel_ = self._per_class(attrgetter("posterior.kernel"))
+    def _evidence(self, kernel: Kernel, X: Array, y: Array, rng: Rng) -> Evidence:
+        prior, n_classes = self._prior(kernel, X, rng), len(y) // len(X)
+        if n_classes > 1:
+            prior = ClassPrior(prior, n_classes)
+        return Evidence(self._method, self._likelihood, y, prior)
+
+    def _fit_from(self, kernel: Kernel, X: Array, y: Array, rng: Rng) -> LabelFit:
+        """Maximise the evidence from a kernel, or only condition on the labels."""
+        return LabelFit.of(self._maximum(self._evidence(kernel, X, y, rng)))
+
+    def _keep(self, fits: list[LabelFit]) -> None:
+        self._fits = [fit._replace(mode=None) for fit in fits]
+        self.kernel_ = self._per_class(attrgetter("kernel"))
         self.log_evidence_ = float(sum(fit.log_evidence for fit in fits))
         self.n_iter_ = max(fit.n_iter for fit in fits)
 
-    def _per_class(self, read: Callable[[BinaryFit], Any]) -> Any:
+    def _per_class(self, read: Callable[[LabelFit], Any]) -> Any:
         """Return one value for two classes, and a list of one a class for more."""
-        values = [read(fit) for fit in self._fits]
-        return values if len(values) > 1 else values[0]
+        values, n_classes = [read(fit) for fit in self._fits], len(self.classes_)
+        return values * (n_classes // len(values)) if n_classes > 2 else values[0]
+
+
+def _check_joint_size(n_rows: int, n_basis: int, n_classes: int) -> None:
+    if n_classes * n_rows * int(n_basis) > 3 * MAX_ENTRIES:
+        raise ValueError(
+            f"{n_classes:,} classes times {n_rows:,} rows times {n_basis:,} basis rows "
+            f"is past the limit of {3 * MAX_ENTRIES:,}. Use SparseGPClassifier, with a "
+            "small enough n_inducing."
+        )
+
+
+def _check_variance(kernel: Kernel, X: Array) -> None:
+    if (variance := kernel.diag(X).max()) > _MAX_VARIANCE:
+        raise ValueError(
+            f"The kernel gives f a variance of {variance:.2g}, too large to work "
+            "with. Rescale X (a date counts in seconds), or the kernel."
+        )
 
 
 def _encode(y: NDArray) -> tuple[NDArray, Indices]:

@@ -5,9 +5,9 @@ of g = f / σ, whose kernel is k / σ², and it becomes the step as σ falls to 
 the probit classifier's EP does all the work, on g.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,14 +15,15 @@ from numpy.typing import ArrayLike
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import NonNegative
 from bayesnp.base.scaling import Units
-from bayesnp.gp.classification.base import BinaryFit, Classification
+from bayesnp.gp.classification.base import Classification, LabelFit
 from bayesnp.gp.estimator import check_dense_size
-from bayesnp.gp.inference.ep import expectation_propagation
+from bayesnp.gp.inference.evidence import Evidence
 from bayesnp.gp.priors.base import LOG_BOUND
 from bayesnp.gp.priors.dense import DensePrior
 from bayesnp.kernels import Constant, Kernel, Linear
 from bayesnp.kernels.options import OurKernel
-from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.kernels.starts import left_out
+from bayesnp.numerics.arrays import Array, Mask, Rng
 
 # Both are shares of f's prior standard deviation. The least keeps EP's matrices well
 # conditioned, and moves the Bayes point far less than EP's own error does.
@@ -43,9 +44,6 @@ class _ScaledPrior(DensePrior):
         bounds = np.full(len(self.point), LOG_BOUND * self.learn_kernel)
         bounds[0] = 2 * np.log(_FIRST_NOISE / _LEAST_NOISE) * self.learn_noise
         return bounds
-
-    def at(self, point: Array) -> Self:
-        return replace(self, kernel=self.kernel.with_theta(point))
 
 
 @estimator
@@ -107,24 +105,39 @@ class BayesPointMachine(Classification):
         rows = super()._read(X)
         return self._units.standardise(rows)
 
-    def _fit_all(self, kernel: Kernel, X: Array, signs: Array) -> None:
-        check_dense_size(len(X), "Use SparseGPClassifier, which is linear in the rows.")
-        self._units = Units(0.0, 1.0)
-        if self.kernel is None:
-            kernel, self._units = Linear() + Constant(), Units.of(X)
-        super()._fit_all(kernel, self._units.standardise(X), signs)
+    def _read_training(self, X: Any) -> Array:
+        X = super()._read_training(X)
+        self._units = Units.of(X) if self.kernel is None else Units(0.0, 1.0)
+        self._probes = self._units.standardise(self._probes)
+        return self._units.standardise(X)
 
-    def _fit_binary(
-        self, kernel: Kernel, X: Array, signs: Array, rng: Rng
-    ) -> BinaryFit:
+    def _kernel(self, X: Array) -> Kernel:
+        return (
+            Linear(1.0) + Constant(1.0) if self.kernel is None else super()._kernel(X)
+        )
+
+    def _free(self, kernel: Kernel) -> Mask:
+        return left_out(kernel) & self.optimize
+
+    def _check_size(self, n_rows: int) -> None:
+        check_dense_size(n_rows, "Use SparseGPClassifier, which is linear in the rows.")
+
+    def _prior(self, kernel: Kernel, X: Array, rng: Rng) -> DensePrior:
+        return DensePrior(kernel, X)
+
+    def _fit_from(self, kernel: Kernel, X: Array, y: Array, rng: Rng) -> LabelFit:
         size = float(np.sqrt(kernel.diag(X).mean())) or 1.0
         noise = _FIRST_NOISE * size if self.noise is None else self.noise
         scaled = Constant(max(noise, _LEAST_NOISE * size) ** -2.0) * kernel
         prior = _ScaledPrior(scaled, X, self.noise is None, self.optimize)
         learns = self.noise is None or self.optimize
-        fit, mean = self._approximate(expectation_propagation, prior, signs, learns)
+        evidence = Evidence(self._method, self._likelihood, y, prior)
+        fit = LabelFit.of(self._maximum(evidence, learn=learns))
         # A version space is convex, so it holds its own mean unless it is empty.
-        if self.noise == 0 and (signs * mean < _LEAST_MARGIN).any():
+        if (
+            self.noise == 0
+            and (y * fit.mixture[0].posterior.mean(X) < _LEAST_MARGIN).any()
+        ):
             raise ValueError(
                 f"The classes cannot be separated under {kernel}, or only by a margin "
                 "too thin to resolve, so noise=0 leaves no classifier. Pass "
@@ -132,10 +145,10 @@ class BayesPointMachine(Classification):
             )
         return fit
 
-    def _keep(self, fits: list[BinaryFit]) -> None:
+    def _keep(self, fits: list[LabelFit]) -> None:
         def noise(fit: Any) -> float:
-            return float(fit.posterior.kernel.left.variance) ** -0.5
+            return float(fit.kernel.left.variance) ** -0.5
 
         super()._keep(fits)
         self.noise_ = self._per_class(noise)
-        self.kernel_ = self._per_class(attrgetter("posterior.kernel.right"))
+        self.kernel_ = self._per_class(attrgetter("kernel.right"))

@@ -7,39 +7,59 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.base.warning import warn
 from bayesnp.base.workers import one_thread
-from bayesnp.gp.classification.base import Classification
-from bayesnp.gp.inference import mcmc
-from bayesnp.gp.posterior import SampledPosterior
-from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.gp.classification.base import Classification, LabelFit
+from bayesnp.gp.inference import mcmc, nuts
+from bayesnp.gp.posterior import Component, Mixture, SampledPosterior
+from bayesnp.gp.sampled import SampledProcess
 from bayesnp.inference.chains.run import Run
-from bayesnp.kernels import Kernel
 from bayesnp.numerics.arrays import Array
 
 # With fewer draws in the overlap, the log evidence may be out by half a nat or more.
 _LEAST_OVERLAP = 10
 
 
-class SampledClassification(Classification, SamplingOptions, ABC):
+class SampledClassification(Classification, SampledProcess, ABC):
     """Replaces each Gaussian posterior, and its evidence, by Monte Carlo ones."""
 
     inference: str
 
-    def _fit_all(self, kernel: Kernel, X: Array, signs: Array) -> None:
+    @property
+    def _takes_points(self) -> bool:
+        return self.inference != "mcmc" and super()._takes_points
+
+    def _fit_all(self, X: Array, signs: Array) -> None:
         self._forget_draws()
+        if self.hyperparameters == "nuts" and (
+            self.inference == "mcmc" or len(signs) > 1
+        ):
+            raise ValueError(
+                "hyperparameters='nuts' needs inference='ep' or 'laplace', and for "
+                "more than two classes EP with the probit likelihood."
+            )
         if self.inference != "mcmc":
-            super()._fit_all(kernel, X, signs)
+            super()._fit_all(X, signs)
             return
         # EP's rounding reaches the draws, so it too must not depend on the cores.
         with one_thread():
-            super()._fit_all(kernel, X, signs)
-            kernels = tuple(fit.posterior.kernel for fit in self._fits)
+            super()._fit_all(X, signs)
+            kernels = tuple(fit.kernel for fit in self._fits)
             references = tuple(
-                mcmc.reference(fit.posterior.kernel(X), fit.sites) for fit in self._fits
+                mcmc.reference(fit.kernel(X), fit.sites) for fit in self._fits
             )
             prior = mcmc.Priors(kernels, references, self.likelihood)
             self._sample(mcmc.SAMPLER, mcmc.Data(X, signs), prior)
 
+    def _keep(self, fits: list[LabelFit]) -> None:
+        super()._keep(fits)
+        self._sample_hyperparameters(fits[0].mode)
+
+    def _use(self, mixture: Mixture) -> None:
+        self._fits = [self._fits[0]._replace(mixture=mixture)]
+
     def _summarise(self, run: Run) -> None:
+        if run.sampler.name == nuts.NAME:
+            super()._summarise(run)
+            return
         X, signs = run.data
         draws = np.concatenate(run.per_row("f"))
         log_weights = np.concatenate(run.trace()["log_weight"])
@@ -55,5 +75,6 @@ class SampledClassification(Classification, SamplingOptions, ABC):
                     ConvergenceWarning,
                 )
             fit = self._fits[problem]
-            fits.append(fit._replace(posterior=posterior, log_evidence=log_evidence))
+            mixture = Mixture([Component(1.0, posterior, self._likelihood)])
+            fits.append(fit._replace(mixture=mixture, log_evidence=log_evidence))
         self._keep(fits)

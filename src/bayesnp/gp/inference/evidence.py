@@ -1,7 +1,8 @@
-"""Learning a prior, and the noise, by maximising the evidence."""
+"""The evidence as a function of every hyperparameter, and its plain maximum."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -9,141 +10,101 @@ from sklearn.exceptions import ConvergenceWarning
 from bayesnp.base.warning import warn
 from bayesnp.gp.inference.ep import EPFit
 from bayesnp.gp.inference.laplace import LaplaceFit
-from bayesnp.gp.priors.base import LOG_BOUND, Conditioned, Prior
+from bayesnp.gp.inference.variational import RegressionFit
+from bayesnp.gp.priors.base import LOG_BOUND, Prior
 from bayesnp.gp.sites import Sites
-from bayesnp.inference.approximate.optimise import Objective, Optimum, maximise
+from bayesnp.inference.approximate.optimise import maximise
+from bayesnp.kernels import Kernel
 from bayesnp.numerics.arrays import Array
 
-_Prior = TypeVar("_Prior", bound=Prior)
-Approximation = EPFit | LaplaceFit
-Approximator = Callable[[_Prior, Sites | None, float], Approximation]
+Fit = EPFit | LaplaceFit | RegressionFit
 
-# The least noise variance, relative to the prior variance. It keeps the covariance
-# positive definite in floating point.
-_NOISE_FLOOR = 1e-10
+ITERATION_LIMIT = 1000
 # A search ends when a step promises less than this many nats.
 _EXACT_GAIN, _APPROXIMATE_GAIN = 1e-6, 1e-3
 # Along the way the sites need only be close enough to tell such a gain.
 _SEARCH_SITE_TOL, _FINAL_SITE_TOL = 1e-6, 1e-8
-_ITERATION_LIMIT = 1000
 
 
-class RegressionFit(NamedTuple):
-    """The posterior and the evidence under Gaussian noise of a standard deviation."""
+@dataclass
+class Evidence:
+    """Fits the model at a point: the likelihood's theta, then the prior's ``point``.
 
-    conditioned: Conditioned
-    log_evidence: float
-    noise: float
-    n_iter: int = 0
+    ``method`` is EP, Laplace's or the variational one. Each fit starts from the sites
+    of the one before.
+    """
+
+    method: Callable[..., Any]
+    likelihood: Any
+    y: Array
+    prior: Prior
+    sites: Sites | None = None
 
     @property
-    def floored_noise(self) -> float:
-        """The noise that was in fact used."""
-        return float(self.conditioned.sites.precision[0] ** -0.5)
+    def point(self) -> Array:
+        """The hyperparameters that the likelihood and the prior hold."""
+        return np.append(self.likelihood.theta, self.prior.point)
+
+    def under(self, kernel: Kernel) -> Self:
+        """Return the evidence of another kernel."""
+        return replace(self, prior=self.prior.with_kernel(kernel))
+
+    def __call__(
+        self, point: Array | None = None, tol: float = _SEARCH_SITE_TOL
+    ) -> Fit:
+        likelihood, prior = self.likelihood, self.prior
+        if point is not None:
+            own = len(likelihood.theta)
+            likelihood, prior = (
+                likelihood.with_theta(point[:own]),
+                prior.at(point[own:]),
+            )
+        fit = self.method(likelihood, self.y, prior, self.sites, tol)
+        self.sites = fit.conditioned.sites
+        return fit
+
+    def settled(self, point: Array | None = None) -> Fit:
+        """Return a fit that is to be kept, and warn if its sites are not at rest."""
+        fit = self(point, _FINAL_SITE_TOL)
+        if not fit.converged:
+            warn(
+                "The approximate posterior did not settle under "
+                f"{fit.conditioned.prior.kernel}. Try a kernel with a smaller, fixed "
+                "variance.",
+                ConvergenceWarning,
+            )
+        return fit
 
 
-def regress(prior: Prior, y: Array, noise: float) -> RegressionFit:
-    """Condition on y = f + N(0, noise²); the evidence is N(y; 0, K + noise² I)."""
-    precision = 1 / max(noise**2, _noise_floor(prior))
-    conditioned = prior.condition(Sites(np.full(len(y), precision), y))
-    log_scales = len(y) * np.log(precision / (2 * np.pi)) / 2
-    return RegressionFit(conditioned, conditioned.log_mass + log_scales, noise)
+def maximise_evidence(
+    evidence: Evidence, learn_prior: bool, max_iter: int | None
+) -> tuple[Fit, int]:
+    """Return the fit at the nearest maximum, and the steps that it took.
 
-
-def regression_gradient(prior: Prior, fit: RegressionFit) -> Array:
-    """Differentiate the evidence by the prior's ``point``, then by log noise."""
-    conditioned, X = fit.conditioned, prior.X
-    # A row's noise variance plus its cavity variance is 1 / [(K + T⁻¹)⁻¹]ᵢᵢ.
-    leave_one_out = 1 / conditioned.sites.precision + conditioned.cavity_variance()
-    by_variance = np.sum(conditioned.alpha**2 - 1 / leave_one_out) / 2
-    gradient = np.append(conditioned.gradient(), 0.0)
-    if fit.noise**2 >= _noise_floor(prior):
-        gradient[-1] = 2 * fit.noise**2 * by_variance
-    else:
-        weights = np.full(len(X), by_variance * _NOISE_FLOOR / len(X))
-        by_floor = prior.kernel.diag_gradient(weights, X)
-        gradient[: len(by_floor)] += by_floor
-    return gradient
-
-
-def learn_regression(
-    prior: Prior,
-    y: Array,
-    noise: float,
-    *,
-    learn_prior: bool,
-    learn_noise: bool,
-    max_iter: int | None,
-) -> RegressionFit:
-    """Maximise the evidence from the given prior and noise."""
-
-    def unpack(point: Array) -> tuple[Prior, float]:
-        moved = prior.at(point[:-1]) if learn_prior else prior
-        return moved, noise * float(np.exp(point[-1]))
-
-    def objective(point: Array) -> tuple[float, Array]:
-        moved, new_noise = unpack(point)
-        fit = regress(moved, y, new_noise)
-        return fit.log_evidence, regression_gradient(moved, fit)
-
-    bounds = np.append(
-        np.where(learn_prior, prior.bounds, 0), LOG_BOUND if learn_noise else 0
-    )
-    best = _search(
-        objective, np.append(prior.point, 0.0), bounds, _EXACT_GAIN, max_iter
-    )
-    best_prior, best_noise = unpack(best.point)
-    return regress(best_prior, y, best_noise)._replace(n_iter=best.n_iter)
-
-
-def learn_classification(
-    prior: _Prior,
-    approximate: Approximator[_Prior],
-    *,
-    learn_prior: bool,
-    max_iter: int | None = None,
-) -> tuple[Approximation, int]:
-    """Maximise an approximate evidence; return the fit and the steps it took.
-
-    Each step's approximation starts from the sites of the one before.
+    Spend at most ``max_iter`` of them. With None, converge or warn.
     """
-    sites, n_iter = None, 0
 
     def objective(point: Array) -> tuple[float, Array]:
-        nonlocal sites
-        fit = approximate(prior.at(point), sites, _SEARCH_SITE_TOL)
-        sites = fit.conditioned.sites
+        fit = evidence(point)
         return fit.log_evidence, fit.gradient()
 
-    if learn_prior:
-        point, n_iter = _search(
-            objective, prior.point, prior.bounds, _APPROXIMATE_GAIN, max_iter
-        )
-        prior = prior.at(point)
-    fit = approximate(prior, sites, _FINAL_SITE_TOL)
-    if not fit.converged:
+    own = np.full(len(evidence.likelihood.theta), LOG_BOUND)
+    bounds = np.append(own, np.where(learn_prior, evidence.prior.bounds, 0))
+    is_exact = getattr(evidence.likelihood, "is_gaussian", False)
+    tol = _EXACT_GAIN if is_exact else _APPROXIMATE_GAIN
+    point, n_iter = maximise(
+        objective, evidence.point, bounds, tol=tol, max_iter=max_iter or ITERATION_LIMIT
+    )
+    if max_iter is None:
+        check_finished(n_iter)
+    return evidence.settled(point if n_iter else None), n_iter
+
+
+def check_finished(n_iter: int) -> None:
+    """Warn of a search that was cut short."""
+    if n_iter >= ITERATION_LIMIT:
         warn(
-            f"The approximate posterior did not settle under {prior.kernel}. "
-            "Try a kernel with a smaller, fixed variance.",
+            f"The evidence was still rising after {ITERATION_LIMIT} iterations. Start "
+            "from the fitted kernel_ to go on, or fix some of its parameters.",
             ConvergenceWarning,
         )
-    return fit, n_iter
-
-
-def _search(
-    objective: Objective, start: Array, bounds: Array, tol: float, max_iter: int | None
-) -> Optimum:
-    """Spend at most ``max_iter`` iterations; with None, converge or warn."""
-    limit = max_iter or _ITERATION_LIMIT
-    optimum = maximise(objective, start, bounds, tol=tol, max_iter=limit)
-    if optimum.n_iter >= limit and max_iter is None:
-        warn(
-            f"The evidence was still rising after {limit} iterations. Start from the "
-            "fitted kernel_ to go on, or fix some of its parameters.",
-            ConvergenceWarning,
-        )
-    return optimum
-
-
-def _noise_floor(prior: Prior) -> float:
-    return _NOISE_FLOOR * float(prior.kernel.diag(prior.X).mean())

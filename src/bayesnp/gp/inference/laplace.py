@@ -26,12 +26,11 @@ class LaplaceFit(NamedTuple):
         The mode matters through the curvatures τ in log |I + T K| alone.
         """
         conditioned, prior = self.conditioned, self.conditioned.prior
-        precision, cavity = conditioned.sites.precision, conditioned.cavity_variance()
-        variance = cavity / (1 + precision * cavity)
+        variance = conditioned.marginal_variance()
         through_mode = conditioned.solve(-0.5 * variance * self.log_precision_slope)
         weights = conditioned.sensitivity()
         weights += np.outer(through_mode, conditioned.alpha)
-        return prior.kernel.gradient(weights, prior.X).theta
+        return prior.pull_back(weights)
 
 
 def laplace(

@@ -1,11 +1,10 @@
 """What EP and evidence maximisation need from a prior, be it dense or sparse."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from bayesnp.gp.posterior import Posterior
 from bayesnp.gp.sites import Sites
 from bayesnp.kernels import Kernel
 from bayesnp.numerics.arrays import Array
@@ -25,6 +24,7 @@ class Conditioned(ABC):
         log |I + T K|.
     """
 
+    prior: Any
     sites: Sites
     alpha: Array
     log_det: float
@@ -44,6 +44,11 @@ class Conditioned(ABC):
         variance = self.cavity_variance()
         return self.mean - variance * self.alpha, variance
 
+    def marginal_variance(self) -> Array:
+        """Return each fᵢ's posterior variance."""
+        cavity = self.cavity_variance()
+        return cavity / (1 + self.sites.precision * cavity)
+
     @abstractmethod
     def cavity_variance(self) -> Array:
         """Return each fᵢ's variance given every site but its own."""
@@ -53,7 +58,7 @@ class Conditioned(ABC):
         """Differentiate ``log_mass`` by the prior's ``point``, holding the sites."""
 
     @abstractmethod
-    def posterior(self) -> Posterior:
+    def posterior(self) -> Any:
         """Return the posterior over the whole function."""
 
 
@@ -72,6 +77,20 @@ class Prior(ABC):
     def bounds(self) -> Array:
         """How far each entry of ``point`` may move."""
         return np.full(len(self.kernel.theta), LOG_BOUND)
+
+    @property
+    def variance(self) -> Array:
+        """The prior variance of each latent value."""
+        return self.kernel.diag(self.X)
+
+    @property
+    def n_basis(self) -> int:
+        """The side of the matrices that its posterior keeps."""
+        return len(self.X)
+
+    @abstractmethod
+    def with_kernel(self, kernel: Kernel) -> Self:
+        """Return the prior under another kernel."""
 
     @abstractmethod
     def at(self, point: Array) -> Self:

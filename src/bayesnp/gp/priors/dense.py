@@ -4,7 +4,7 @@ Everything follows from the Cholesky factor L of B = I + T^½ K T^½, whose eige
 are at least one (Rasmussen and Williams 2006, section 3.4.3).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -30,8 +30,15 @@ class DensePrior(Prior):
     def covariance(self) -> Array:
         return self.kernel(self.X)
 
+    def pull_back(self, weights: Array) -> Array:
+        """Differentiate Σ weights · covariance by the kernel's theta."""
+        return self.kernel.gradient(weights, self.X).theta
+
+    def with_kernel(self, kernel: Kernel) -> Self:
+        return replace(self, kernel=kernel)
+
     def at(self, point: Array) -> Self:
-        return type(self)(self.kernel.with_theta(point), self.X)
+        return self.with_kernel(self.kernel.with_theta(point))
 
     def condition(self, sites: Sites) -> "DenseConditioned":
         return DenseConditioned(self, sites)
@@ -73,7 +80,7 @@ class DenseConditioned(Conditioned):
         return matrix
 
     def gradient(self) -> Array:
-        return self.prior.kernel.gradient(self.sensitivity(), self.prior.X).theta
+        return self.prior.pull_back(self.sensitivity())
 
     def posterior(self) -> Posterior:
         root = self._inverse_factor * self._root_precision

@@ -1,9 +1,10 @@
-"""The sparse pseudo-input (FITC) prior: O(n m²) time and O(n m) memory.
+"""The sparse pseudo-input priors: O(n m²) time and O(n m) memory.
 
 With m pseudo-inputs Z, L the Cholesky factor of k(Z, Z) and V = L⁻¹ k(Z, X), the
 prior is f = Vᵀu + ε for u ~ N(0, I). The independent εᵢ have the variances
 dᵢ = k(xᵢ, xᵢ) − ‖vᵢ‖² that the pseudo-inputs leave unexplained (Snelson and
-Ghahramani 2006; Naish-Guzman and Holden 2008).
+Ghahramani 2006; Naish-Guzman and Holden 2008). That is FITC. The variational
+approximation (Titsias 2009) keeps the exact prior, and lets the data inform u alone.
 """
 
 from functools import cached_property
@@ -47,6 +48,13 @@ class FitcPrior(Prior):
     def bounds(self) -> Array:
         return np.append(super().bounds, np.full(self.inducing.size, np.inf))
 
+    @property
+    def n_basis(self) -> int:
+        return len(self.inducing)
+
+    def with_kernel(self, kernel: Kernel) -> Self:
+        return type(self)(kernel, self.X, self.inducing)
+
     def at(self, point: Array) -> Self:
         theta, scaled = np.split(point, [len(point) - self.inducing.size])
         inducing = scaled.reshape(self.inducing.shape) * self.unit
@@ -54,6 +62,13 @@ class FitcPrior(Prior):
 
     def condition(self, sites: Sites) -> "FitcConditioned":
         return FitcConditioned(self, sites)
+
+
+class VariationalPrior(FitcPrior):
+    """The exact prior, whose ``log_mass`` under any sites is a lower bound."""
+
+    def condition(self, sites: Sites) -> "VariationalConditioned":
+        return VariationalConditioned(self, sites)
 
 
 class FitcConditioned(Conditioned):
@@ -65,14 +80,23 @@ class FitcConditioned(Conditioned):
 
     def __init__(self, prior: FitcPrior, sites: Sites) -> None:
         self.prior, self.sites = prior, sites
-        V, inflation = prior.loadings, 1 + sites.precision * prior.residual
-        self._precision = sites.precision / inflation
+        V, (self._precision, penalty) = prior.loadings, self._allow_for_residual()
         weighted = V * np.sqrt(self._precision)
         self._factor = linalg.cholesky(weighted @ weighted.T + np.eye(len(V)))
         shift = V @ (self._precision * sites.location)
         self._mean = linalg.cholesky_solve(self._factor, shift)
         self.alpha = self._precision * (sites.location - self._mean @ V)
-        self.log_det = linalg.log_determinant(self._factor) + np.log(inflation).sum()
+        self.log_det = linalg.log_determinant(self._factor) + penalty
+
+    def _allow_for_residual(self) -> tuple[Array, float]:
+        """Return the precisions t, and what ε adds to ``log_det``."""
+        inflation = 1 + self.sites.precision * self.prior.residual
+        return self.sites.precision / inflation, np.log(inflation).sum()
+
+    def _by_residual(self) -> Array:
+        """Differentiate ``log_mass`` by each dᵢ."""
+        t = self._precision
+        return (self.alpha**2 - t + t**2 * self._shared_variance) / 2
 
     @cached_property
     def _inverse_factor(self) -> Array:
@@ -96,7 +120,7 @@ class FitcConditioned(Conditioned):
         """
         prior, t = self.prior, self._precision
         kernel, V, Z = prior.kernel, prior.loadings, prior.inducing
-        w = (self.alpha**2 - t + t**2 * self._shared_variance) / 2
+        w = self._by_residual()
         # V α is the mean of u, and V (K + T⁻¹)⁻¹ = A⁻¹ V diag(t).
         G = linalg.lower_gram(self._inverse_factor) @ V
         G *= -t
@@ -116,6 +140,23 @@ class FitcConditioned(Conditioned):
         return Posterior(
             prior.kernel, prior.inducing, self._mean @ prior.whitener, root
         )
+
+
+class VariationalConditioned(FitcConditioned):
+    """The sites see ε without informing it: t = τ, and the bound pays Σ τd / 2."""
+
+    def _allow_for_residual(self) -> tuple[Array, float]:
+        return self.sites.precision, float(self.sites.precision @ self.prior.residual)
+
+    def _by_residual(self) -> Array:
+        return -self.sites.precision / 2
+
+    def cavities(self) -> tuple[Array, Array]:
+        variance = self.cavity_variance()
+        return self.mean - (variance - self.prior.residual) * self.alpha, variance
+
+    def marginal_variance(self) -> Array:
+        return self.prior.residual + self._shared_variance
 
 
 def _with_jitter(matrix: Array) -> Array:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count, one_of
+from bayesnp.gp.estimator import Hyperparameters
 from bayesnp.kernels.inducing import place_inducing
 from bayesnp.multioutput.convolved.prior import ConvolvedPrior
 from bayesnp.multioutput.convolved.sparse import APPROXIMATIONS
@@ -48,13 +49,14 @@ class ConvolvedGP(_Convolved):
     Output d is Σ_q ∫ G_qd(x − z) u_q(z) dz, where each u_q has an RBF kernel and each
     G_qd is a multiple of a Gaussian density. So outputs can be related while some
     are smoother than others. Inference is exact, for up to 10,000 observed values.
-    Each output is modelled about its own mean, and the fit is free of units.
+    Each output is modelled about its own mean, and the fit is free of units. By default
+    the error bars include the doubt about the means, weights, length-scales and noises.
 
     Parameters
     ----------
     n_latent : int
         The number Q of latent functions.
-    noise, max_iter, n_restarts, random_state, progress
+    noise, hyperparameters, max_iter, n_restarts, random_state, progress
         As in :class:`CoregionalGP`.
 
     Attributes
@@ -71,6 +73,7 @@ class ConvolvedGP(_Convolved):
     n_latent: Count = 1
     noise: ArrayLike | None = None
     _: KW_ONLY
+    hyperparameters: Hyperparameters = "integrate"
     max_iter: Count = 200
 
 
@@ -94,7 +97,7 @@ class SparseConvolvedGP(_Convolved):
         output (MPITC), or nothing (MDTC). With n rows, D outputs and Q latent
         functions, nDQm may be at most 5e7. "pitc" is cubic in the rows, and n²DQ is
         held to the same limit.
-    n_latent, noise, max_iter, n_restarts, random_state, progress
+    n_latent, noise, hyperparameters, max_iter, n_restarts, random_state, progress
         As in :class:`ConvolvedGP`.
 
     Attributes
@@ -112,12 +115,19 @@ class SparseConvolvedGP(_Convolved):
     n_latent: Count = 1
     noise: ArrayLike | None = None
     _: KW_ONLY
+    hyperparameters: Hyperparameters = "integrate"
     max_iter: Count = 200
 
     def _conditioner(self, X: Array, Y: Array, rng: Rng) -> Conditioner:
         self._check_size(*Y.shape)
         self.inducing_points_ = inducing = _place(X, self.n_inducing, rng)
-        return partial(APPROXIMATIONS[self.approximation], X=X, Y=Y, inducing=inducing)
+        return partial(
+            APPROXIMATIONS[self.approximation],
+            X=X,
+            Y=Y,
+            inducing=inducing,
+            offset_variance=self._offset_variance,
+        )
 
     def _check_size(self, n_rows: int, n_outputs: int) -> None:
         width = n_rows if self.approximation == "pitc" else min(self.n_inducing, n_rows)

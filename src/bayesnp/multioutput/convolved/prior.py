@@ -14,10 +14,13 @@ from typing import Self
 
 import numpy as np
 
-from bayesnp.multioutput.prior import LOG_BOUND, Entries, Prior
-from bayesnp.numerics.arrays import Array
+from bayesnp.multioutput.prior import LOG_BOUND, SIGNAL_SIZE, Entries, Prior
+from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.special import decay
+
+# Prior standard deviations.
+_LATENT_WIDTH, _BLUR_WIDTH = 1.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,18 @@ class ConvolvedPrior(Prior):
         new = np.split(point, np.cumsum([part.size for part in old[:2]]))
         return type(self)(*(a.reshape(b.shape) for a, b in zip(new, old, strict=True)))
 
-    def bounds(self, learn_kernels: bool) -> Array:
-        return self._fill(LOG_BOUND * learn_kernels, LOG_BOUND * learn_kernels, np.inf)
+    def bounds(self, learn_kernels: bool, learn_weights: Mask) -> Array:
+        of_scales = LOG_BOUND * learn_kernels
+        return self._fill(of_scales, of_scales, np.where(learn_weights, np.inf, 0.0))
 
     def strides(self, noise: Array) -> Array:
         # Every output pulls on ℓ. A blur matters less than a weight does.
         return self._fill(3 * np.sum(noise**-2) ** -0.5, 3 * noise[:, None], noise)
+
+    def hyperprior(self, X: Array) -> tuple[Array, Array]:
+        of_mixing = SIGNAL_SIZE / np.sqrt(len(self.mixing))
+        widths = self._fill(_LATENT_WIDTH, _BLUR_WIDTH, of_mixing)
+        return self._fill(self.log_latent, 0.0, 0.0), widths
 
     def between(self, left: Entries, right: Entries | None = None) -> Array:
         right = left if right is None else right

@@ -27,7 +27,8 @@ class SparsePosterior(Posterior):
     """Woodbury's identity, with A = I + VᵀΛ⁻¹V, for any block-diagonal Λ.
 
     Given the inducing values, a new observation is independent of all others, and
-    keeps its whole residual variance.
+    keeps its whole residual variance. Each output also has a constant, whose prior
+    variance is ``offset_variance``. That adds a term of rank one to its block of Λ.
     """
 
     prior: ConvolvedPrior
@@ -45,7 +46,13 @@ class SparsePosterior(Posterior):
         """
 
     def __init__(
-        self, prior: ConvolvedPrior, noise: Array, X: Array, Y: Array, inducing: Array
+        self,
+        prior: ConvolvedPrior,
+        noise: Array,
+        X: Array,
+        Y: Array,
+        inducing: Array,
+        offset_variance: float = 0.0,
     ) -> None:
         self.prior, self.noise, self.X, self.observed = prior, noise, X, ~np.isnan(Y.T)
         self.variance = np.square(prior.mixing).sum(axis=0)[:, None]
@@ -56,7 +63,7 @@ class SparsePosterior(Posterior):
         self.row_size = len(noise) * M
 
         both = np.dstack([self.V, np.nan_to_num(Y.T)])
-        self.solved, log_det = self._solve(both)
+        self.solved, log_det = self._solve_with_offsets(both, offset_variance)
         gram = both.reshape(-1, M + 1).T @ self.solved.reshape(-1, M + 1)
         factor = cholesky(np.eye(M) + gram[:M, :M])
         self.root = invert_lower(factor).T  # root rootᵀ = A⁻¹
@@ -74,7 +81,7 @@ class SparsePosterior(Posterior):
         mean = self.root @ self.along
         mix = np.block([[self.root, -mean[:, None]], [np.zeros_like(mean), 1.0]])
         F = np.tensordot(self.solved, mix, 1)
-        traces, by_V, by_point = self._through_kept(F)
+        traces, by_V, by_point = self._through_kept(np.dstack([F, self.lost]))
         by_V = by_V + np.tensordot(F, np.vstack([-self.root.T, mean]), 1)
         by_point = by_point + self.projection.gradient(by_V, self.V, self.X)
         by_point += self._through_variance(_JITTER * traces)
@@ -84,9 +91,9 @@ class SparsePosterior(Posterior):
         mean, shared, own = self._predict(X)
         return mean, np.square(shared).sum(axis=2) + own
 
-    def covariance(self, X: Array) -> Array:
-        _, shared, own = self._predict(X)
-        return shared @ shared.mT + own[..., None] * np.eye(len(self.noise))
+    def joint_moments(self, X: Array) -> tuple[Array, Array]:
+        mean, shared, own = self._predict(X)
+        return mean, shared @ shared.mT + own[..., None] * np.eye(len(self.noise))
 
     def log_density(self, X: Array, Y: Array) -> Array:
         mean, shared, own = self._predict(X)
@@ -102,8 +109,30 @@ class SparsePosterior(Posterior):
     def _predict(self, X: Array) -> tuple[Array, Array, Array]:
         """Return the mean, and the covariance as shared sharedᵀ + diag(own)."""
         V = self.projection.features(X)
-        shared = V.swapaxes(0, 1) @ self.root
-        return shared @ self.along, shared, (self.floor + self._residual(V)).T
+        shared = (V.swapaxes(0, 1) - self.levels[:, :-1]) @ self.root
+        own = (self.floor + self._residual(V)).T + self.offset_doubt
+        return shared @ self.along + self.levels[:, -1], shared, own
+
+    def _solve_with_offsets(
+        self, values: Array, variance: float
+    ) -> tuple[Array, float]:
+        """Do as ``_solve`` for Λ + variance 11ᵀ, whose inverse is Λ⁻¹ − lost lostᵀ.
+
+        Given the inducing values, ``levels`` holds the offset that each column of
+        values would imply, and ``offset_doubt`` its variance.
+        """
+        D, n, k = values.shape
+        if not variance:
+            self.lost, self.levels = np.empty((D, n, 0)), np.zeros((D, k))
+            self.offset_doubt = np.zeros(D)
+            return self._solve(values)
+        solved, log_det = self._solve(np.dstack([values, self.observed]))
+        solved, of_ones = solved[..., :-1], solved[..., -1:]
+        self.offset_doubt = doubt = 1 / (1 / variance + of_ones.sum(axis=(1, 2)))
+        self.lost = of_ones * np.sqrt(doubt)[:, None, None]
+        self.levels = doubt[:, None] * solved.sum(axis=1)
+        solved = solved - of_ones * self.levels[:, None]
+        return solved, log_det + np.log(variance / doubt).sum()
 
     def _residual(self, V: Array) -> Array:
         return self.variance - np.einsum("dnm,dnm->dn", V, V)

@@ -7,13 +7,11 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import Count, Natural, NonNegative, Positive, one_of
-from bayesnp.base.scaling import standard_deviation
 from bayesnp.base.warning import warn
 from bayesnp.base.workers import one_thread
 from bayesnp.inference.chains.estimator import SamplingOptions
@@ -54,7 +52,8 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         Applied to X as it is. Each node scales ``node_kernel`` by a variance of its
         own, so the kernels' variances are best fixed. The defaults are free of units:
         RBF kernels with a length-scale for each column. A ``Constant`` weight kernel
-        gives the semiparametric latent factor model (SLFM), and is faster.
+        gives the semiparametric latent factor model (SLFM), and is faster. A parameter
+        that is left out and learnt starts from X's scales.
     noise, node_noise : float, optional
         The standard deviations σ_y and σ_f, on the standardised scale if there is one.
         None infers them, with a σ_f for each node.
@@ -224,9 +223,9 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
 
     def _first_guess(self, data: Observations) -> tuple[Hyperparameters, VariancePrior]:
         q, unit = self.n_nodes, float(np.sum(data.Y**2) / data.observed.sum()) or 1.0
-        defaults = starts.default_kernels(standard_deviation(data.X))
-        nodes = clone(self.node_kernel or defaults[0])
-        weights = clone(self.weight_kernel or defaults[1])
+        nodes, weights = starts.first_kernels(
+            data.X, self.node_kernel, self.weight_kernel, self.optimize
+        )
         variances = starts.first_variances(data.X, nodes, weights, q, unit)
         learnt = np.ones(len(variances), dtype=bool)
         if self.node_noise is not None:

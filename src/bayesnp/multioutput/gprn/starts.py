@@ -5,19 +5,31 @@ from itertools import count
 
 import numpy as np
 from scipy.linalg import eigh
+from sklearn.base import clone
 
 from bayesnp.kernels import RBF, Constant, Kernel
+from bayesnp.kernels.starts import from_data
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
 from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.posterior import Posterior, times
 from bayesnp.multioutput.gprn.variational import Moments
+from bayesnp.multioutput.search import starting_lengthscales
 from bayesnp.numerics.arrays import Array, Rng
 
 
-def default_kernels(stds: Array) -> tuple[Kernel, Kernel]:
-    """Return ARD kernels for inputs with these spreads. The weights' is smoother."""
-    lengthscale = np.sqrt(len(stds)) * stds
-    return RBF(lengthscale / 4, fixed="variance"), RBF(lengthscale, fixed="variance")
+def first_kernels(
+    X: Array, nodes: Kernel | None, weights: Kernel | None, learn: bool
+) -> tuple[Kernel, Kernel]:
+    """Take what the user left out from X's scales. The weights' kernel is smoother."""
+
+    def first(kernel: Kernel | None, stretch: float) -> Kernel:
+        if kernel is None:
+            return RBF(stretch * starting_lengthscales(X), fixed="variance")
+        return (
+            from_data(kernel, stretch * X.std(axis=0), 1.0) if learn else clone(kernel)
+        )
+
+    return first(nodes, 1 / 4), first(weights, 1.0)
 
 
 def first_variances(
@@ -96,5 +108,8 @@ def _turning_component(data: Observations, weight_kernel: Kernel) -> Array:
     weights = np.abs(agreement).sum(axis=1)
     scale = np.sqrt(np.where(weights > 0, weights, 1))
     last = [len(lengths) - 1] * 2
-    vector = eigh(agreement / np.outer(scale, scale), subset_by_index=last)[1][:, 0]
-    return np.copysign(lengths, vector)
+    agreement /= np.outer(scale, scale)
+    vectors = eigh(agreement, subset_by_index=last)[1]
+    if not vectors.size:  # LAPACK can fail to single out one of many equal eigenvalues.
+        vectors = eigh(agreement)[1]
+    return np.copysign(lengths, vectors[:, -1])

@@ -76,8 +76,8 @@ class Bound:
             f[j], f_variance[j] = nodes[j].mean[:, 0], nodes[j].variance
             residual -= f[j, :, None] * W[j]
 
-        standard_deviation = W_squared * f_variance + W_variance * (f**2 + f_variance)
-        error = float(np.vdot(residual, residual) + standard_deviation.sum())
+        variance = W_squared * f_variance + W_variance * (f**2 + f_variance)
+        error = float(np.vdot(residual, residual) + variance.sum())
         fit = -(data.observed.sum() * np.log(2 * np.pi * noise) + error / noise) / 2
         divergence = sum(each.divergence for row in (nodes, *weights) for each in row)
         bound = float(fit - divergence + self._term)

@@ -8,9 +8,11 @@ from sklearn.base import clone
 
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count
+from bayesnp.gp.estimator import Hyperparameters
 from bayesnp.kernels import RBF, Kernel
 from bayesnp.kernels.options import check_kernel
-from bayesnp.multioutput.lmc.prior import CoregionalPrior
+from bayesnp.kernels.starts import from_data
+from bayesnp.multioutput.lmc.prior import CoregionalPrior, sizes
 from bayesnp.multioutput.regression import JointRegression
 from bayesnp.multioutput.search import starting_lengthscales
 from bayesnp.numerics.arrays import Array
@@ -24,18 +26,17 @@ class CoregionalGP(JointRegression):
     cov(f_d(x), f_e(z)) = Σ_q B_q[d, e] k_q(x, z). With one kernel it is the intrinsic
     coregionalisation model (ICM), and with ``rank=1`` the semiparametric latent
     factor model (SLFM). Inference is exact, for up to 10,000 observed values. Each
-    output is modelled about its own mean.
+    output is modelled about its own mean. By default the error bars include the doubt
+    about those means, the matrices B, the kernels and the noises.
 
     Parameters
     ----------
     kernel : Kernel or list of Kernel, optional
         The k_q, applied to the inputs as they are. The matrices B carry the outputs'
-        sizes. The default is free of units: an RBF kernel with a length-scale for
-        each column.
+        sizes. A parameter that is left out and learnt starts from X's scales. The
+        default is free of units: an RBF kernel with a length-scale for each column.
     noise : float or array-like of shape (D,), optional
-        The noise's standard deviation, in Y's units. None learns one for each output,
-        by maximising the evidence times the noises. That factor stops a latent
-        function from copying one output and calling it noiseless.
+        The noise's standard deviation, in Y's units. None learns one for each output.
     optimize : bool
         Whether to learn the kernels' parameters. The matrices B are always learnt.
     n_kernels : int
@@ -44,20 +45,26 @@ class CoregionalGP(JointRegression):
     rank : int, optional
         The rank of each B, which is the number of latent functions that share a
         kernel. It is cut to the number of outputs or of rows, which is the default.
+    hyperparameters : {"integrate", "maximize"}
+        "integrate" puts priors on the weights behind B, the kernels' parameters and
+        the noises. Predictions then average over up to 32 draws from their posterior,
+        or use its mode if every output has 100 values or more. "maximize" predicts from
+        the maximum of the evidence times the noises, a factor which stops a latent
+        function from copying one output and calling it noiseless.
     max_iter : int
-        The most steps that one search of the evidence may take.
+        The most steps that one search may take. The draws take at most twice as many.
     n_restarts : int
         How many more searches to make, from random starts. The highest wins.
         The first search starts from Y's principal components, and is not random.
     random_state : int, Generator or None
-        Seeds those starts.
+        Seeds those starts, and the draws.
     progress : bool, default False
         Whether to show a count of the steps, as the fit goes.
 
     Attributes
     ----------
     kernels_ : list of Kernel
-        The Q fitted kernels.
+        The Q fitted kernels. Like the next three, they are where the search ended.
     coregionalization_ : ndarray of shape (Q, D, D)
         The matrices B, in Y's units.
     noise_ : ndarray of shape (D,)
@@ -84,6 +91,7 @@ class CoregionalGP(JointRegression):
     _: KW_ONLY
     n_kernels: Count = 1
     rank: Count | None = None
+    hyperparameters: Hyperparameters = "integrate"
     max_iter: Count = 200
 
     def _given(self) -> list[Kernel | None]:
@@ -100,13 +108,17 @@ class CoregionalGP(JointRegression):
 
     def _prior(self, X: Array, mixing: Array, stretch: float) -> CoregionalPrior:
         default = RBF(starting_lengthscales(X), fixed="variance")
+        given = self._given()
+        if self.optimize:
+            given = [
+                kernel and from_data(kernel, X.std(axis=0), 1.0) for kernel in given
+            ]
         kernels = [
             _stretched(kernel or default, stretch / 4**copy)
-            for kernel in self._given()
+            for kernel in given
             for copy in range(self.n_kernels)
         ]
-        sizes = np.sqrt([kernel.diag(X).mean() or 1.0 for kernel in kernels])
-        mixing = np.array(np.hsplit(mixing, len(kernels))) / sizes[:, None, None]
+        mixing = np.array(np.hsplit(mixing, len(kernels))) / sizes(kernels, X)
         return CoregionalPrior(kernels, mixing)
 
     def _report(self, prior: CoregionalPrior) -> None:
@@ -121,12 +133,12 @@ class CoKriging(CoregionalGP):
     The means have a flat prior. So a prediction weights its own output's
     observations to sum to one and each other output's to zero, and its error bar
     includes the doubt about the means. The noise is the nugget. The covariance is
-    fitted by restricted maximum likelihood, and not to an empirical variogram.
+    learnt from the restricted likelihood, and not from an empirical variogram.
 
     Parameters
     ----------
-    kernel, noise, optimize, n_kernels, rank, max_iter, n_restarts, random_state,
-    progress
+    kernel, noise, optimize, n_kernels, rank, hyperparameters, max_iter, n_restarts,
+    random_state, progress
         As in :class:`CoregionalGP`.
 
     Attributes

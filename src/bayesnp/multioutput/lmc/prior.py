@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from bayesnp.kernels import Kernel
-from bayesnp.multioutput.prior import LOG_BOUND, Entries, Prior
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.kernels.starts import prior_root
+from bayesnp.multioutput.prior import LOG_BOUND, SIGNAL_SIZE, Entries, Prior
+from bayesnp.numerics.arrays import Array, Indices, Mask
 from bayesnp.numerics.jit import njit
 
 
@@ -37,11 +38,19 @@ class CoregionalPrior(Prior):
         kernels = [k.with_theta(t) for k, t in zip(self.kernels, thetas, strict=True)]
         return type(self)(kernels, mixing.reshape(self.mixing.shape))
 
-    def bounds(self, learn_kernels: bool) -> Array:
-        return self._fill(LOG_BOUND * learn_kernels, np.inf)
+    def bounds(self, learn_kernels: bool, learn_weights: Mask) -> Array:
+        of_mixing = np.where(learn_weights, np.inf, 0.0)[:, None]
+        return self._fill(LOG_BOUND * learn_kernels, of_mixing)
 
     def strides(self, noise: Array) -> Array:
         return self._fill(1.0, noise[:, None])
+
+    def hyperprior(self, X: Array) -> tuple[Array, Array]:
+        span, (Q, _, rank) = np.ptp(X, axis=0).max() or 1.0, self.mixing.shape
+        roots = [prior_root(kernel, span, None) for kernel in self.kernels]
+        of_kernels = np.concatenate([np.linalg.norm(root, axis=1) for root in roots])
+        of_mixing = SIGNAL_SIZE / np.sqrt(Q * rank) / sizes(self.kernels, X)
+        return self.point * self._fill(1.0, 0.0), self._fill(of_kernels, of_mixing)
 
     def between(self, left: Entries, right: Entries | None = None) -> Array:
         Z, right = (None, left) if right is None else (right.X, right)
@@ -62,11 +71,16 @@ class CoregionalPrior(Prior):
             by_mixing.append((2 * by_B @ W).ravel())
         return np.concatenate(by_thetas + by_mixing)
 
-    def _fill(self, for_kernels: float, for_mixing: float | Array) -> Array:
+    def _fill(self, for_kernels: float | Array, for_mixing: float | Array) -> Array:
         """Lay values out as ``point`` is."""
         n_thetas = sum(len(kernel.theta) for kernel in self.kernels)
         mixing = np.broadcast_to(for_mixing, self.mixing.shape)
         return np.append(np.full(n_thetas, for_kernels), mixing)
+
+
+def sizes(kernels: list[Kernel], X: Array) -> Array:
+    """Return each kernel's typical standard deviation, in shape (Q, 1, 1)."""
+    return np.sqrt([kernel.diag(X).mean() or 1.0 for kernel in kernels])[:, None, None]
 
 
 @njit

@@ -1,0 +1,1 @@
+"""Finding the modes of the hyperparameters, over kernels and likelihoods."""
