@@ -31,6 +31,7 @@ def each_inference(*names, **options):
 
 
 CHAINS = {"n_warmup": 2, "n_draws": 4, "n_chains": 1}
+PLAIN = {"hyperparameters": "maximize"}
 FEW = {"max_features": 3}
 # An estimator that is not listed is tried once, with its defaults.
 VARIANTS = {
@@ -47,7 +48,7 @@ VARIANTS = {
     "FactorAnalyzers": [{"n_factors": 2, "n_components": 2, "max_iter": 10}],
     "FactorialHMM": [{"n_sources": 2}],
     "FiniteHMM": [{"n_states": 2, "n_restarts": 0, "max_iter": 5}],
-    "GPClassifier": each_inference("ep", "laplace", "mcmc", n_draws=20),
+    "GPClassifier": [{}, *each_inference("laplace", "mcmc", n_draws=20, **PLAIN)],
     "GPRegressor": [{}, {"hyperparameters": "nuts"}],
     "GPRegressionNetwork": each_inference("vb", "mcmc", n_restarts=0, max_iter=30),
     "HiddenCauses": [FEW],
@@ -64,7 +65,7 @@ VARIANTS = {
     "ProbabilisticMatrixFactorization": each_inference("mcmc", "map", n_factors=2),
     "SparseConvolvedGP": [{"n_inducing": 20, "max_iter": 11}],
     "SparseFactorAnalysis": [{"max_factors": 3}],
-    "SparseGPClassifier": [{"n_inducing": 5, "max_iter": 10}],
+    "SparseGPClassifier": [PLAIN | {"n_inducing": 5, "max_iter": 10}],
     "SparseGPRegressor": [{"n_inducing": 10, "max_iter": 15}],
     "SparseICA": [FEW],
     "VariationalGaussianMixture": [{"n_components": 3}],

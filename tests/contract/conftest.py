@@ -4,6 +4,7 @@ import pytest
 from numba import njit
 
 from bayesnp.features.nonconjugate import custom
+from bayesnp.gp import estimator
 from bayesnp.sequences.factorial import sampler
 
 _compile_once = cache(njit("f8(f8, f8)"))
@@ -19,4 +20,6 @@ def pytest_itemcollected(item):
 def _save_time(monkeypatch):
     """There are hundreds of fits, so each must not search or compile at length."""
     monkeypatch.setattr(custom, "njit", lambda *_, **__: _compile_once)
+    monkeypatch.setattr(estimator, "_N_POINTS", {2000: 4})
+    monkeypatch.setattr(estimator, "_FEW_ROWS", 0)
     monkeypatch.setattr(sampler, "_N_SEARCHES", 3)

@@ -138,6 +138,7 @@ class TestAwkwardData:
         with pytest.raises(ValueError, match="Rows 0 and 1"):
             Model(noise=0).fit([[0], [0], [1]], [1, 2, 3])
 
+    @pytest.mark.filterwarnings("error")
     def test_repeats_without_noise_are_fitted_where_they_can_be(self, Model):
         model = Model(noise=0).fit([[0], [0], [1]], [2, 2, 3])
         assert_allclose(model.predict([[0], [1]]), [2, 3], atol=1e-4)

@@ -1,10 +1,10 @@
 """The periods that stand out in a series, however it is spaced."""
 
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.signal import find_peaks
 
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.running import running_median
 
 _MAX_BINS, _OVERSAMPLING = 2**15, 16
 # A peak is judged against this many independent frequencies around it.
@@ -35,7 +35,7 @@ def likely_periods(x: Array, y: Array, weights: Array) -> list[float]:
     power = np.abs(np.fft.rfft(binned, _OVERSAMPLING * n_bins)) ** 2
     # Entry k has k / _OVERSAMPLING cycles in the span. Keep a little past Nyquist's.
     power = power[: _OVERSAMPLING * (n_bins // 8 + 2)]
-    floor = median_filter(power[::_OVERSAMPLING], _NEIGHBOURS, mode="mirror")
+    floor = running_median(power[::_OVERSAMPLING], _NEIGHBOURS)
     peaks = find_peaks(power)[0]
     peaks = peaks[peaks >= _LEAST_CYCLES * _OVERSAMPLING]
     order = np.argsort(floor[peaks // _OVERSAMPLING] / power[peaks], kind="stable")

@@ -178,7 +178,8 @@ class SparseGPRegressor(Regression):
     approximation : {"variational", "fitc"}
         The lower bound of Titsias (2009) on the exact model's evidence, or FITC, which
         is another prior. FITC can explain noise by the variance that the pseudo-inputs
-        miss, so its ``noise_`` tends to be far too low.
+        miss, so its ``noise_`` tends to be far too low. It is always used with
+        ``noise=0``, where the bound says nothing.
     max_iter : int
         The most steps in which the pseudo-inputs move.
 
@@ -208,6 +209,5 @@ class SparseGPRegressor(Regression):
 
     def _prior(self, kernel: Kernel, X: Array, rng: Rng) -> Prior:
         size = min(int(self.n_inducing), len(X))
-        return _SPARSE_PRIORS[self.approximation](
-            kernel, X, place_inducing(X, size, rng)
-        )
+        name = "fitc" if self.noise == 0 else self.approximation
+        return _SPARSE_PRIORS[name](kernel, X, place_inducing(X, size, rng))

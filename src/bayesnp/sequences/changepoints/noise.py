@@ -1,10 +1,10 @@
 """Telling a series' noise from its changes: outliers, rounding and the usual scale."""
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from bayesnp.base.ties import jitter
 from bayesnp.numerics.arrays import Array, Mask
+from bayesnp.numerics.running import running_median
 
 # The median distance between two draws of a standard normal.
 _MEDIAN_MOVE = 0.954
@@ -25,9 +25,9 @@ def find_outliers(X: Array) -> Mask:
         if len(x) >= _WINDOW and np.ptp(x) > 0:
             moves = abs(np.diff(x, prepend=x[1]))
             least = max(np.median(moves), _resolution(x))
-            local = median_filter(moves, min(_SCALE_WINDOW, len(x)), mode="mirror")
+            local = running_median(moves, min(_SCALE_WINDOW, len(x)))
             noise = np.maximum(local, least) / _MEDIAN_MOVE
-            marks[observed] = abs(x - _running_median(x)) > _OUTLYING * noise
+            marks[observed] = abs(x - _smoothed(x)) > _OUTLYING * noise
     return outliers
 
 
@@ -55,10 +55,10 @@ def _resolution(x: Array) -> float:
     return float(np.diff(np.unique(x)).min())
 
 
-def _running_median(x: Array) -> Array:
-    return median_filter(x, min(_WINDOW, len(x)), mode="mirror")
+def _smoothed(x: Array) -> Array:
+    return running_median(x, min(_WINDOW, len(x)))
 
 
 def _is_staircase(z: Array) -> bool:
     """Say whether values only ever move from one long run to another."""
-    return np.mean(np.diff(z) != 0) < 0.1 and np.array_equal(z, _running_median(z))
+    return np.mean(np.diff(z) != 0) < 0.1 and np.array_equal(z, _smoothed(z))
