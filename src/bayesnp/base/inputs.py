@@ -1,17 +1,27 @@
 """From X as people hold it to the floats that the mathematics takes."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from bayesnp.base.columns import check_columns
 from bayesnp.base.numbers import as_array, read_numbers
 from bayesnp.base.scaling import level_constants
 from bayesnp.numerics.arrays import Array
+
+
+class TakesGaps:
+    """Tells scikit-learn that X may hold NaN. List it before ``BaseEstimator``."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = cast(Any, super()).__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 def read_inputs(

@@ -9,10 +9,9 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags
 
 from bayesnp.base.columns import column_names
-from bayesnp.base.inputs import read_inputs
+from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.numerics.arrays import Array
 
 
@@ -33,14 +32,9 @@ class Table(NamedTuple):
 
 
 class TableTransformer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+    TakesGaps, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 ):
     """A transformer that takes NaN for a gap, and numbers the columns that it gives."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def read_table(model: BaseEstimator, X: Any, like: Table | None = None) -> Table:

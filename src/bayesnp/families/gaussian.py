@@ -22,6 +22,7 @@ from scipy.special import digamma
 
 from bayesnp.base.scaling import column_means
 from bayesnp.families.base import Clusters, Family, Options, Parameters, Statistics
+from bayesnp.families.norms import mahalanobis, squared_norm
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.numerics.dispatch import glue, in_loop, lean
 from bayesnp.numerics.triangular import factorise, invert, update_inverse
@@ -135,7 +136,7 @@ class Gaussian(_Prior, Family):
         """Student's t: a constant, and powers of how much x scales κ and |Ψ|."""
         n, sign = clusters.counts[k], 1 - 2 * inside
         share = sign * (clusters.posteriors[k, 0, 0] * rows[t, 0]) ** 2
-        change = sign * _distance(clusters.posteriors, k, rows, t) / (1 + share)
+        change = sign * mahalanobis(clusters.posteriors, k, rows, t) / (1 + share)
         falls = (self.dof + n + sign) * math.log(1 + change) + len(
             self.origin
         ) * _log1p(share)
@@ -167,7 +168,7 @@ class Gaussian(_Prior, Family):
         """For c ≥ 0, log(1 + c) ≥ 2c / (2 + c). Up to two columns are written out."""
         if rows.shape[1] > 3:
             for k in range(len(out)):
-                distance = _distance(clusters.posteriors, k, rows, t)
+                distance = mahalanobis(clusters.posteriors, k, rows, t)
                 out[k] = _excess(screen, k, rows[t, 0], distance, floor)
             return
         r0, r1, r2 = rows[t, 0], rows[t, 1], rows[t, -1]
@@ -421,14 +422,7 @@ def _log1p(x: float) -> float:
 
 @in_loop
 def _norm(W: Array, k: int, rows: Array, t: int) -> float:
-    """Return ‖Wr‖²."""
-    total = 0.0
-    for i in range(W.shape[1]):
-        z = 0.0
-        for j in range(W.shape[2]):
-            z += W[k, i, j] * rows[t, j]
-        total += z * z
-    return total
+    return squared_norm(W, k, rows, t, W.shape[1], W.shape[2])
 
 
 @in_loop
@@ -437,29 +431,3 @@ def _excess(
 ) -> float:
     divisor = 2 + 2 * (screen[2, k] * root_of_w) ** 2 + distance
     return (screen[0, k] - floor) * divisor - screen[1, k] * distance
-
-
-@in_loop
-def _distance(W: Array, k: int, rows: Array, t: int) -> float:
-    """Return (y − m)ᵀΨ⁻¹(y − m), given each cluster's L⁻¹."""
-    # In so few columns the loops would cost most, and a constant unrolls them.
-    if rows.shape[1] == 2:
-        return _triangular_norm(W, k, rows, t, 2)
-    if rows.shape[1] == 3:
-        return _triangular_norm(W, k, rows, t, 3)
-    if rows.shape[1] == 4:
-        return _triangular_norm(W, k, rows, t, 4)
-    if rows.shape[1] == 5:
-        return _triangular_norm(W, k, rows, t, 5)
-    return _triangular_norm(W, k, rows, t, rows.shape[1])
-
-
-@in_loop
-def _triangular_norm(W: Array, k: int, rows: Array, t: int, M: int) -> float:
-    total = 0.0
-    for i in range(M - 1):
-        z = W[k, i + 1, 0] * rows[t, 0]
-        for j in range(i + 1):
-            z += W[k, i + 1, j + 1] * rows[t, j + 1]
-        total += z * z
-    return total

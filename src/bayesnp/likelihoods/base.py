@@ -12,10 +12,9 @@ _GRID, _N_BISECTIONS, _N_DEVIATIONS = np.linspace(0, 1, 160), 25, 9
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-class Likelihood(ABC):
-    """A p(y | f), for y = ±1, that is log-concave in f. Arguments broadcast."""
+class LabelLikelihood:
+    """What a search needs of any likelihood for labels, which has nothing to learn."""
 
-    #: It has no parameters to learn.
     theta = prior_widths = np.empty(0)
     #: What is usual for the prior variance of f.
     variance = 1.0
@@ -29,6 +28,10 @@ class Likelihood(ABC):
     def with_theta(self, theta: Array) -> Self:
         """Return itself."""
         return self
+
+
+class Likelihood(LabelLikelihood, ABC):
+    """A p(y | f), for y = ±1, that is log-concave in f. Arguments broadcast."""
 
     @abstractmethod
     def log_density(self, y: Array, f: Array) -> Array:

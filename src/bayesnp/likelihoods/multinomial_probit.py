@@ -7,11 +7,11 @@ an integral in one dimension (Girolami and Rogers 2006).
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy.special import log_softmax
 
+from bayesnp.likelihoods.base import LabelLikelihood
 from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.dispatch import in_loop, lean
 from bayesnp.numerics.jit import njit
@@ -22,24 +22,13 @@ _FAR_TAIL, _ROOT_TWO_PI = -10.0, math.sqrt(2 * math.pi)
 
 
 @dataclass(frozen=True)
-class MultinomialProbit:
+class MultinomialProbit(LabelLikelihood):
     """A :class:`.base.Likelihood` for EP, whose arrays list one class after another.
 
     So y has a 1 for each row among its n_classes · n entries, and otherwise 0.
     """
 
     n_classes: int
-
-    theta = prior_widths = np.empty(0)
-    variance = 1.0
-
-    def parameters(self) -> dict[str, float]:
-        """Return none."""
-        return {}
-
-    def with_theta(self, theta: Array) -> Self:
-        """Return itself."""
-        return self
 
     def log_predictive(self, y: Array, mean: Array, variance: Array) -> Array:
         """Return each row's log Z at the place of its label, and zero elsewhere."""

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import Tags
 
 from bayesnp.base.columns import column_names
+from bayesnp.base.inputs import TakesGaps
 from bayesnp.base.mixed import (
     as_table,
     check_no_identifiers,
@@ -44,18 +44,13 @@ def _check_dof(value: Any, name: str) -> None:
 Dof = Annotated[float, _check_dof] | None
 
 
-class TableMixture(MeanScore, DensityMixin, BaseEstimator, ABC):
+class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
     """Reads a table, and says what clusters imply for its rows and for new ones."""
 
     family: FamilyOption
     dof: Dof
     prior: Conjugate | None
     labels_: Indices
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return the normalised log predictive density of each row, of shape (n,).

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.impute import KNNImputer
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.inputs import read_inputs
+from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.mixed import fill_gaps, read_measurements, row_names
 from bayesnp.base.options import Count
 from bayesnp.base.targets import MeanScore
@@ -33,7 +32,7 @@ MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000
 
 
 @estimator
-class DiffusionTree(MeanScore, SamplingOptions, DensityMixin, BaseEstimator):
+class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEstimator):
     """Rows as the ends of Brownian paths that start together and part one by one.
 
     The tree has the prior of :class:`DiffusionTreePrior`, and is sampled by MCMC with
@@ -136,11 +135,6 @@ class DiffusionTree(MeanScore, SamplingOptions, DensityMixin, BaseEstimator):
         log_factor += len(Z) * rotation.marginal(np.ones(Z.shape[1], bool))[1]
         self._sample(SAMPLER, Rows.of(Z, is_gap, rotation, float(log_factor)), fixed)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return the normalised log predictive density of each row, of shape (n,).

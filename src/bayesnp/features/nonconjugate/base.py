@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
-from bayesnp.base.inputs import read_inputs
+from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.options import whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import mass_prior
@@ -30,7 +30,7 @@ from bayesnp.numerics.arrays import Array
 
 
 @estimator
-class BuffetModel(SamplingOptions, BaseEstimator):
+class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
     """An Indian buffet and a likelihood. A subclass reads X, and names the results."""
 
     mass: float | None = None
@@ -38,11 +38,6 @@ class BuffetModel(SamplingOptions, BaseEstimator):
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 500
     n_draws: int = 500
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _fit(self, X: Array, model: Model) -> None:
         """Sample, with X's rows as the buffet's customers."""

@@ -151,10 +151,10 @@ class Classification(ClassifierMixin, GaussianProcess, ABC):
 
     def _fit_problem(self, X: Array, y: Array, seed: Any) -> LabelFit:
         kernel, rng = self._kernel(X), np.random.default_rng(seed)
-        if not (free := self._free(kernel)).any():
-            _check_variance(kernel := with_numbers(kernel), X)
-            if not self.optimize:
-                return self._fit_from(kernel, X, y, rng)
+        free = self._free(kernel)
+        if not (self.optimize or free.any()):  # It needs no scales from the data.
+            _check_variance(start := with_numbers(kernel), X)
+            return self._fit_from(start, X, y, rng)
         evidence = self._evidence(kernel, X, y, np.random.default_rng(seed))
         problem = self._problem(evidence, [np.empty(0)], False, rng)
         _check_variance(start := at_scales(problem, kernel, free), X)

@@ -42,7 +42,7 @@ def expectation_propagation(
     """
     if sites is None:
         sites = ep_sites(likelihood, y, np.zeros(len(y)), prior.variance)
-    settle = settle and getattr(likelihood, "has_closed_form", False)
+    settle = settle and likelihood.has_closed_form
     step, last = 1.0, np.zeros(2 * len(y))
     for _ in range(_MAX_SWEEPS):
         conditioned = prior.condition(sites)

@@ -18,9 +18,9 @@ def originals(X: Array, y: Array) -> Mask:
     sizes = np.bincount(twin, minlength=len(y))
     agrees = np.bincount(twin, y != y[twin], len(y)) == 0
     is_first, is_group = twin == np.arange(len(y)), sizes > 1
-    shares = pd.Series(y[is_first]).value_counts(normalize=True).to_numpy()
     if not is_group.any():
         return is_first
+    shares = pd.Series(y[is_first]).value_counts(normalize=True).to_numpy()
     chance = np.mean([np.sum(shares**size) for size in sizes[is_group]])
     if agrees[is_group].mean() <= (1 + chance) / 2:
         return np.ones(len(y), bool)

@@ -71,6 +71,11 @@ class RegressionFitting(GaussianProcess, ABC):
         variance = self._kernel(X).diag(X).mean() + y.var()
         return bool(abs(y.mean()) > _FAR_LEVEL * np.sqrt(variance))
 
+    @property
+    def _hides_offset(self) -> bool:
+        """Whether a constant was added to the user's kernel, and is not reported."""
+        return self.kernel is not None and self._has_offset
+
     def _first_problem(self, X: Array, y: Array) -> Problem:
         likelihood = likelihoods.usual_likelihood(
             self.likelihood or "gaussian", y, self.noise, is_robust=not self._is_plain
@@ -160,8 +165,7 @@ class RegressionFitting(GaussianProcess, ABC):
         if posterior.kernel is not kernel:
             posterior = fit.conditioned.posterior()
         self._best = Component(1.0, posterior, likelihood)
-        is_wrapped = self.kernel is not None and self._has_offset
-        self.kernel_ = kernel.left if is_wrapped else kernel
+        self.kernel_ = kernel.left if self._hides_offset else kernel
         self.likelihood_, self.prior_mean_ = likelihood.name, float(likelihood.centre)
         mean = fit.conditioned.mean
         self.noise_ = float(np.sqrt(likelihood.moments(mean, 0 * mean)[1].mean()))

@@ -145,9 +145,7 @@ class GPRegressor(Regression, SampledProcess):
         self.__dict__.pop("structures_", None)
         if learnt.mode and isinstance(learnt.mode.label, Structure):
             self.structures_ = tabulate(learnt.rivals)
-        self._sample_hyperparameters(
-            learnt.mode, bool(self.kernel) and self._has_offset
-        )
+        self._sample_hyperparameters(learnt.mode, self._hides_offset)
 
     def _use(self, mixture: Mixture) -> None:
         self._components = mixture

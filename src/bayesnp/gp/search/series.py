@@ -85,6 +85,7 @@ class _Search:
     def __init__(self, problem: Problem, whole: Problem) -> None:
         self.problem, self.whole = problem, whole
         self.middle, self.span = float(np.median(whole.X)), float(whole.spans[0]) or 1.0
+        self.periods = whole.periods(0)
         self.tried: dict[Structure, Mode] = {}
 
     def run(self, hint: Mode | None) -> list[Mode]:
@@ -127,7 +128,7 @@ class _Search:
         """Yield the structure with the season that helps most, if any does."""
         structures = [
             old._replace(periods=(*old.periods, period))
-            for period in self.whole.periods(0)
+            for period in self.periods
             if all(abs(self.span / period - self.span / p) > 1 for p in old.periods)
         ]
         heights = [self._height(each, parent) for each in structures]

@@ -14,6 +14,7 @@ from bayesnp.families.base import Family, Parameters
 from bayesnp.families.gaps import condition, workspace
 from bayesnp.families.gaussian import add_precision
 from bayesnp.families.loops import log_density
+from bayesnp.families.norms import squared_norm
 from bayesnp.mixtures.dp.gibbs import log_outlier_weight
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import in_loop, jitable, lean
@@ -71,7 +72,7 @@ def draw_scales(
     squares, n = np.zeros(len(labels)), 0
     for t, k in enumerate(labels):
         if k >= 0:
-            squares[t], n = _square(W, k, values, t, D) / scales[t], n + 1
+            squares[t], n = squared_norm(W, k, values, t, D, D + 1) / scales[t], n + 1
     log = _log_likelihood(squares, n, D, tail)
     for _ in range(3):
         other = _log_likelihood(squares, n, D, proposed)
@@ -129,7 +130,7 @@ def impute(
         for k in range(K):
             noise.fill(0.0)
             log = condition(precisions[k], row[0], missing, noise, root)
-            squares[k] = _square(W, k, row, 0, M - 1)
+            squares[k] = squared_norm(W, k, row, 0, M - 1, M)
             log += _log_likelihood(squares[k : k + 1], 1, n_seen, tail)
             log += log_density(family, theta, k, values, t)
             weights[k + 1] = log + math.log(max(counts[k], 1) - discount)
@@ -166,15 +167,3 @@ def _draw_scale(rng: Rng, square: float, D: int, tail: float) -> float:
     if tail <= 0:
         return 1.0
     return 2 * rng.standard_gamma((1 / tail + D) / 2) / (1 / tail + square)
-
-
-@in_loop
-def _square(W: Array, k: int, rows: Array, t: int, D: int) -> float:
-    """Return ‖Wr‖², for the Gaussian block."""
-    total = 0.0
-    for i in range(D):
-        z = 0.0
-        for j in range(D + 1):
-            z += W[k, i, j] * rows[t, j]
-        total += z * z
-    return total

@@ -12,10 +12,9 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.inputs import read_inputs
+from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.mixed import fill_gaps, read_measurements
 from bayesnp.base.options import Count, Natural, NonNegative, read_count
 from bayesnp.base.robust import robust_units
@@ -39,7 +38,11 @@ from bayesnp.numerics.arrays import Array, Indices, Seed
 
 @estimator
 class FactorAnalyzers(
-    MeanScore, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+    TakesGaps,
+    MeanScore,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
 ):
     """Rows that lie near a few directions, in one component or in each of several.
 
@@ -137,11 +140,6 @@ class FactorAnalyzers(
             self, X, np.isnan(numbers), self._units.restore(means), {}
         )
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return the log density of each row, with any gaps integrated out."""

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.inputs import read_inputs
+from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.options import between, one_of, read_count, read_real, whole
 from bayesnp.base.scaling import Units
 from bayesnp.families import negative_binomial
@@ -29,7 +28,7 @@ _USUAL_UPDATES, _MOST_UPDATES, _FEWEST_CANDIDATES = 12 * 10**6, 10**9, 48
 
 
 @estimator
-class BayesianChangepoints(BaseEstimator):
+class BayesianChangepoints(TakesGaps, BaseEstimator):
     """A series cut into independent segments, of unknown number and places.
 
     Each step begins a new segment with the same probability. The segments' parameters
@@ -153,11 +152,6 @@ class BayesianChangepoints(BaseEstimator):
         columns = pd.Index(column_names(self))
         table = summarise(self._units.restore(futures), level, columns)
         return table.set_axis(self._timeline.future(n))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _n_slots(self, T: int, D: int) -> int:
         usual = max(_USUAL_UPDATES // (T * D), _FEWEST_CANDIDATES)

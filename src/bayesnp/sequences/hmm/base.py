@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
+from bayesnp.base.inputs import TakesGaps
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.base import Family, Options, Parameters
 from bayesnp.families.choice import check_family, family_for
@@ -40,7 +40,7 @@ class _EmissionOptions:
     dof: float = 4.0
 
 
-class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
+class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator):
     """A fit is an even mixture of finite chains, and one chain that sums it up."""
 
     emission: str
@@ -123,11 +123,6 @@ class HiddenMarkovModel(_EmissionOptions, DensityMixin, BaseEstimator):
             if self._recent.size:
                 table["mean"] = table["mean"].mask(forecast.is_wild(futures))
         return table.set_axis(self._timeline.future(n))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _read_training(self, X: Any, lengths: ArrayLike | None, y: Any) -> Series:
         """Check the emission's options, and set its prior from the data."""
