@@ -6,8 +6,9 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from bayesnp.families import gaussian_hyperprior
+from bayesnp.families.columns import LABELS
 from bayesnp.inference import geweke
-from bayesnp.mixtures.blocks import LABELS, Blocks
+from bayesnp.mixtures.blocks import Blocks
 from bayesnp.mixtures.dp import augmentation, sampler
 from bayesnp.mixtures.dp.layout import as_model, as_rows
 from bayesnp.mixtures.seeding import Points

@@ -6,6 +6,8 @@ from scipy.spatial import KDTree
 
 from bayesnp.numerics.arrays import Array, Indices, Rng
 
+#: Noise of this relative size keeps constant and collinear columns from a singularity.
+LEAST_NOISE = 1e-5
 # Fewer distinct values than this are taken as meant, unless they are on a grid.
 _FEWEST = 8
 # Noise of so many steps of a grid leaves a ripple of under a tenth in the density.

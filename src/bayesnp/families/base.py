@@ -76,9 +76,9 @@ class Family:
     """A likelihood and its prior. A subclass is also a named tuple, of that prior.
 
     Row t of ``rows`` is an encoded observation, which begins with NaN if it is missing.
-    If only some entries are, a Gaussian's row has NaN there, and any other family
-    integrates them out. numba compiles the first part of this interface into the loops
-    that call it.
+    If only some entries are, densities integrate them out, and a Gaussian's row has NaN
+    there until it is augmented. numba compiles the first part of this interface into
+    the loops that call it.
     """
 
     def shape(self) -> tuple[int, int]:
@@ -146,13 +146,14 @@ class Family:
         """
         raise NotImplementedError
 
-    def expected_weight(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
-        """Return the mean of x's mixing scale, for a family with heavy tails."""
-        return 1.0
+    def add_expected(
+        self, theta: Parameters, sums: Array, k: int, rows: Array, t: int, share: float
+    ) -> None:
+        """Add share · s(x), averaged over any mixing scale and gaps given θₖ."""
+        add(self, sums, k, rows, t, share)
 
-    def sample_scales(self, rng: Rng, n: int) -> Array:
-        """Draw n mixing scales, each over its mean. It is empty if there are none."""
-        return np.empty(0)
+    def augment(self, rng: Rng, theta: Parameters, k: int, rows: Array, t: int) -> None:
+        """Draw those in place, so that the row is conjugate."""
 
     # The rest is NumPy.
 
@@ -213,6 +214,7 @@ class Columns(Family):
         return None
 
 
+add = by_method(Family.add)
 log_column = by_method(Columns.log_column, allocates=True)
 
 

@@ -8,8 +8,10 @@ import math
 
 import numpy as np
 
+from bayesnp.families.norms import squared_norm
+from bayesnp.families.scales import draw_scale, mean_scale, student_constant
 from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.dispatch import jitable, lean
+from bayesnp.numerics.dispatch import in_loop, jitable, lean
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.triangular import factorise, invert
 
@@ -69,11 +71,7 @@ def gap_covariances(precisions: Array, rows: Array, shares: Array) -> Array:
         for k in range(len(sums)):
             if shares[k, t]:
                 condition(precisions[k], row, gaps, noise, root)
-                for m in range(len(gaps)):
-                    for i in range(m + 1):
-                        for j in range(m + 1):
-                            entry = shares[k, t] * root[m, i] * root[m, j]
-                            sums[k, gaps[i], gaps[j]] += entry
+                _add_covariance(sums, k, gaps, root, shares[k, t])
     return sums
 
 
@@ -90,6 +88,53 @@ def draw_gaps(rng: Rng, precisions: Array, rows: Array, labels: Indices) -> Arra
     return filled
 
 
+@jitable
+def log_kernel(W: Array, k: int, rows: Array, t: int, D: int, nu: float) -> float:
+    """Return the log density of row t under θₖ, less the Gaussian's constant.
+
+    Here and below, P = WₖᵀWₖ, and the noise of the D values has ν degrees of freedom.
+    """
+    _, gaps, _, log_factor, distance = _at_mean(W, k, rows, t)
+    if nu == math.inf:
+        return log_factor - distance / 2
+    log = log_factor + student_constant(nu, D - len(gaps))
+    return log - (nu + D - len(gaps)) / 2 * math.log1p(distance / nu)
+
+
+@jitable
+def add_expected(
+    W: Array, sums: Array, k: int, rows: Array, t: int, D: int, nu: float, share: float
+) -> None:
+    """Add a share of the mean of w rrᵀ."""
+    row, gaps, root, _, distance = _at_mean(W, k, rows, t)
+    weight = share * mean_scale(nu, D - len(gaps), distance)
+    for i in range(len(row)):
+        for j in range(len(row)):
+            sums[k, i, j] += weight * row[i] * row[j]
+    _add_covariance(sums, k, gaps, root, share)
+
+
+@jitable
+def draw(rng: Rng, W: Array, k: int, rows: Array, t: int, D: int, nu: float) -> float:
+    """Draw w, which is returned, and then the gaps in place."""
+    row, gaps, root, _, distance = _at_mean(W, k, rows, t)
+    scale = draw_scale(rng, nu, D - len(gaps), distance)
+    for i, d in enumerate(gaps):
+        rows[t, d], noise = row[d], rng.standard_normal() / math.sqrt(scale)
+        for j in range(i + 1):
+            rows[t, gaps[j]] += root[i, j] * noise
+    return scale
+
+
+@in_loop
+def has_gaps(rows: Array, t: int) -> bool:
+    """Say whether row t has any."""
+    total = 0.0
+    for d in range(rows.shape[1]):
+        total += rows[t, d]
+    return math.isnan(total)
+
+
 def with_gaps(rows: Array) -> Indices:
     """Return the positions of the rows that have any."""
     return np.flatnonzero(np.isnan(rows @ np.ones(rows.shape[1])))
@@ -103,3 +148,30 @@ def workspace(row: Array) -> tuple[Indices, Array, Array]:
         gaps[m] = d
         m += math.isnan(row[d])
     return gaps[:m], np.zeros(m), np.empty((m, m))
+
+
+@jitable
+def _at_mean(
+    W: Array, k: int, rows: Array, t: int
+) -> tuple[Array, Indices, Array, float, float]:
+    """Return the filled row, its gaps, their root, the log factor and rᵀPr."""
+    M = rows.shape[1]
+    row, P = np.empty((1, M)), np.zeros((M, M))
+    for i in range(M):
+        row[0, i] = rows[t, i]
+        for j in range(M):
+            for m in range(W.shape[1]):
+                P[i, j] += W[k, m, i] * W[k, m, j]
+    gaps, noise, root = workspace(row[0])
+    log_factor = condition(P, row[0], gaps, noise, root)
+    return row[0], gaps, root, log_factor, squared_norm(W, k, row, 0, W.shape[1], M)
+
+
+@in_loop
+def _add_covariance(
+    sums: Array, k: int, gaps: Indices, root: Array, share: float
+) -> None:
+    for m in range(len(gaps)):
+        for i in range(m + 1):
+            for j in range(m + 1):
+                sums[k, gaps[i], gaps[j]] += share * root[m, i] * root[m, j]

@@ -20,9 +20,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import digamma
 
+from bayesnp.base.robust import robust_units
 from bayesnp.base.scaling import column_means
-from bayesnp.families.base import Clusters, Family, Options, Parameters, Statistics
-from bayesnp.families.norms import mahalanobis, squared_norm
+from bayesnp.families import gaps
+from bayesnp.families.base import Clusters, Family, Options, Parameters, Statistics, add
+from bayesnp.families.norms import lag_norm, mahalanobis, squared_norm
+from bayesnp.families.scales import draw_scale, mean_scale, student_constant
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.numerics.dispatch import glue, in_loop, lean
 from bayesnp.numerics.triangular import factorise, invert, update_inverse
@@ -66,10 +69,7 @@ class Gaussian(_Prior, Family):
             root[i : i + D, i : i + D] = weight * root_of_scale
         root[0, 0] = math.sqrt(kappa)
         root[-D:, 0] = math.sqrt(kappa) * (prior.mean - origin)
-        constant, half = 0.0, noise_dof / 2
-        if noise_dof < math.inf:
-            constant = math.lgamma(half + D / 2) - math.lgamma(half)
-            constant -= D / 2 * math.log(half)
+        constant = student_constant(noise_dof, D)
         scatter, dof = root @ root.T, float(prior.dof)
         return cls(origin.copy(), root, scatter, dof, noise_dof, constant)
 
@@ -115,6 +115,9 @@ class Gaussian(_Prior, Family):
 
     def log_density(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
         distance, nu = _norm(theta.coefficients, k, rows, t), self.noise_dof
+        if math.isnan(distance):
+            W, D = theta.coefficients, len(self.origin)
+            return theta.log_constants[k] + gaps.log_kernel(W, k, rows, t, D, nu)
         if nu == math.inf:
             return theta.log_constants[k] - distance / 2
         constant = theta.log_constants[k] + self.student_constant
@@ -123,7 +126,7 @@ class Gaussian(_Prior, Family):
     def prepare(self, clusters: Clusters, k: int) -> None:
         S, log_determinant = clusters.posteriors[k], 0.0
         _add_and_factorise(S, self.scatter)
-        for i in range(1, len(S)):
+        for i in range(len(S) - len(self.origin), len(S)):
             log_determinant += 2 * math.log(S[i, i])
         invert(S)
         clusters.log_normalisers[k] = log_determinant
@@ -135,11 +138,11 @@ class Gaussian(_Prior, Family):
     ) -> float:
         """Student's t: a constant, and powers of how much x scales κ and |Ψ|."""
         n, sign = clusters.counts[k], 1 - 2 * inside
-        share = sign * (clusters.posteriors[k, 0, 0] * rows[t, 0]) ** 2
-        change = sign * mahalanobis(clusters.posteriors, k, rows, t) / (1 + share)
-        falls = (self.dof + n + sign) * math.log(1 + change) + len(
-            self.origin
-        ) * _log1p(share)
+        W, D = clusters.posteriors, len(self.origin)
+        lagged = lag_norm(W, k, rows, t, D)
+        share = sign * ((W[k, 0, 0] * rows[t, 0]) ** 2 + lagged)
+        change = sign * (mahalanobis(W, k, rows, t) - lagged) / (1 + share)
+        falls = (self.dof + n + sign) * math.log(1 + change) + D * _log1p(share)
         return (
             clusters.log_constants[k, inside]
             - (clusters.log_normalisers[k] + sign * falls) / 2
@@ -183,6 +186,7 @@ class Gaussian(_Prior, Family):
         n, inside, D = clusters.counts[k], int(sign < 0), len(self.origin)
         constants, log_determinant = clusters.log_constants, clusters.log_normalisers[k]
         share = sign * (clusters.posteriors[k, 0, 0] * rows[t, 0]) ** 2
+        share += sign * lag_norm(clusters.posteriors, k, rows, t, D)
         growth = update_inverse(clusters.posteriors[k], rows[t], sign, clusters.scratch)
         log_change = math.log(growth / (1 + share))
         clusters.log_normalisers[k] += log_change
@@ -195,18 +199,24 @@ class Gaussian(_Prior, Family):
         falls = (self.dof + n) * log_change + D * _log1p(share)
         return peak - (log_determinant + sign * falls) / 2
 
-    def expected_weight(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
-        nu = self.noise_dof
-        if nu == math.inf:
-            return 1.0
-        return (nu + len(self.origin)) / (nu + _norm(theta.coefficients, k, rows, t))
+    def add_expected(
+        self, theta: Parameters, sums: Array, k: int, rows: Array, t: int, share: float
+    ) -> None:
+        W, D, nu = theta.coefficients, len(self.origin), self.noise_dof
+        if gaps.has_gaps(rows, t):
+            gaps.add_expected(W, sums, k, rows, t, D, nu, share)
+        else:
+            scale = mean_scale(nu, D, _norm(W, k, rows, t)) if nu < math.inf else 1.0
+            add(self, sums, k, rows, t, share * scale)
 
-    def sample_scales(self, rng: Rng, n: int) -> Array:
-        scales = np.empty(n if self.noise_dof < math.inf else 0)
-        shape = (self.noise_dof + len(self.origin)) / 2
-        for t in range(len(scales)):
-            scales[t] = rng.standard_gamma(shape) / shape
-        return scales
+    def augment(self, rng: Rng, theta: Parameters, k: int, rows: Array, t: int) -> None:
+        W, D, nu = theta.coefficients, len(self.origin), self.noise_dof
+        if gaps.has_gaps(rows, t):
+            scale = gaps.draw(rng, W, k, rows, t, D, nu)
+        else:
+            scale = draw_scale(rng, nu, D, _norm(W, k, rows, t))
+        for j in range(rows.shape[1]):
+            rows[t, j] *= math.sqrt(scale)
 
     def n_lags(self) -> int:
         return (len(self.root) - 1) // len(self.origin) - 1
@@ -221,7 +231,7 @@ class Gaussian(_Prior, Family):
             lags[-1][first] = np.nan
         rows = np.column_stack([np.ones(len(X)), *lags, values])
         if lags:
-            rows[np.isnan(rows).any(axis=1)] = np.nan
+            rows[np.isnan(np.hstack(lags)).any(axis=1)] = np.nan
         return np.ascontiguousarray(rows)
 
     def log_tail(self, X: Array) -> Array:
@@ -335,15 +345,17 @@ def for_data(
 ) -> Gaussian:
     """Refuse a prior that does not suit X, or take the model's default."""
     check_width(D := X.shape[1], order)
-    X = X[~np.isnan(X[:, 0])]
-    prior = prior or options.gaussian_prior(X)
+    if prior is None:
+        prior = options.gaussian_prior(X)
+        return Gaussian.of(prior, prior.mean, order, noise_dof)
+    X = np.where(np.isnan(X), robust_units(X).centre, X)
     if hasattr(prior, "noise"):
         scale = _KNOWN * prior.noise**2 * np.eye(D)
         prior = _KnownNoise(np.full(D, prior.mean), prior.eta, _KNOWN, scale)
     if len(prior.mean) != D:
         raise ValueError(f"prior is for {len(prior.mean)} columns, but X has {D}.")
-    gaps = solve_triangular(_cholesky(prior.scale), (X - prior.mean).T, lower=True)
-    if not np.abs(gaps).max() <= 3e6:
+    offsets = solve_triangular(_cholesky(prior.scale), (X - prior.mean).T, lower=True)
+    if not np.abs(offsets).max() <= 3e6:
         raise ValueError(
             "The prior's scale is lost in rounding beside X's distance from its mean. "
             "Enlarge it, or pass prior=None."
@@ -422,6 +434,8 @@ def _log1p(x: float) -> float:
 
 @in_loop
 def _norm(W: Array, k: int, rows: Array, t: int) -> float:
+    if W.shape[1] == 1 and W.shape[2] == 2:  # The loops would cost most.
+        return squared_norm(W, k, rows, t, 1, 2)
     return squared_norm(W, k, rows, t, W.shape[1], W.shape[2])
 
 

@@ -13,13 +13,16 @@ how close, and η how nearly their columns are independent. In turn,
 Past those limits on κ and ν, copies of a cluster could pass for one. The vector h is
 
     (logit 4κ, logit u, log a, log(η − D), log c, m, B's Cholesky factor).
+
+An autoregression's coefficients have the variance Σₖ / (a · order · D). So there a and
+c, which otherwise only multiply, part the size of the noise from that of the dynamics.
 """
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, logit
 
 from bayesnp.base.robust import robust_units
 from bayesnp.families.base import Statistics
@@ -32,6 +35,7 @@ from bayesnp.families.hyperpriors import (
     resample_scalars,
 )
 from bayesnp.families.loops import log_marginals, posterior_draws
+from bayesnp.families.scales import student_constant
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import glue, in_loop, lean
 from bayesnp.numerics.jit import njit
@@ -50,6 +54,8 @@ class _Units(NamedTuple):
     start: Array
     #: Whether h holds the mean of a Wishart q(B), and not a value of B.
     is_variational: bool = False
+    order: int = 0
+    noise_dof: float = math.inf
 
 
 class GaussianHyperprior(_Units, Hyperprior):
@@ -62,23 +68,36 @@ class GaussianHyperprior(_Units, Hyperprior):
         start = np.r_[0, -3, 0, math.log(D), np.zeros(2 * D), np.eye(D).flat]
         return cls(*robust_units(X), start)
 
+    @classmethod
+    def about(cls, family: Gaussian, X: Array) -> Self:
+        """Start from a family whose prior has ν = D + 2, and a diagonal scale."""
+        (_, scale, h, *_), D = cls.of(X), X.shape[1]
+        logs = np.log(family.scatter.diagonal()[-D:] / family.dof / scale**2)
+        h[_KAPPA] = logit(min(4 * family.scatter[0, 0], 0.9))
+        h[_NU], h[_SIZE] = logit(1 / 20 / D), logs.mean()
+        h[_C : _C + D] = logs - logs.mean()
+        h[_row(D, 0) :] *= np.repeat(np.exp(h[_C : _C + D] / 2), D)
+        return cls(family.origin, scale, h, False, family.n_lags(), family.noise_dof)
+
     def family(self, h: Array) -> Gaussian:
-        D = len(self.scale)
-        root, scatter = np.zeros((D + 1, D + 1)), np.zeros((D + 1, D + 1))
-        scatter[0, 0], dof = 0.25 / (1 + math.exp(-h[_KAPPA])), _nu(h, D)
-        root[0, 0], size = math.sqrt(scatter[0, 0]), math.sqrt(dof * math.exp(h[_SIZE]))
-        for i in range(1, D + 1):
+        D, n_lags = len(self.scale), self.order * len(self.scale)
+        M = 1 + n_lags + D
+        root, scatter = np.zeros((M, M)), np.zeros((M, M))
+        kappa, dof = 0.25 / (1 + math.exp(-h[_KAPPA])), _nu(h, D)
+        root[0, 0], size = math.sqrt(kappa), math.sqrt(dof * math.exp(h[_SIZE]))
+        for i in range(n_lags):
+            root[1 + i, 1 + i] = self.scale[i % D] * size * math.sqrt(n_lags / dof)
+        for i in range(D):
+            root[M - D + i, 0] = self.scale[i] * (root[0, 0] * h[_C + D + i])
             for j in range(i + 1):
-                entry = (
-                    size * h[_row(D, i - 1) + j - 1]
-                    if j
-                    else root[0, 0] * h[_C + D + i - 1]
-                )
-                root[i, j] = self.scale[i - 1] * entry
+                root[M - D + i, M - D + j] = self.scale[i] * (size * h[_row(D, i) + j])
+        for i in range(M):
+            for j in range(i + 1):
                 for m in range(j + 1):
                     scatter[i, j] += root[i, m] * root[j, m]
                 scatter[j, i] = scatter[i, j]
-        return Gaussian(self.centre, root, scatter, dof, math.inf, 0.0)
+        scatter[0, 0], constant = kappa, student_constant(self.noise_dof, D)
+        return Gaussian(self.centre, root, scatter, dof, self.noise_dof, constant)
 
     def log_conditional(self, stats: Statistics, h: Array, j: int) -> float:
         D, K = len(self.scale), len(stats.counts)
@@ -99,6 +118,9 @@ class GaussianHyperprior(_Units, Hyperprior):
         resample_scalars(rng, self, stats, h, _C + D, _ETA)
         family, form = build_family(self, h), np.zeros((1, D + 1, D + 1))
         for W in posterior_draws(rng, family, stats).coefficients:
+            for d in range(1, D + 1):  # Overwrite the columns of any lags.
+                for i in range(D):
+                    W[i, d] = W[i, d + self.order * D]
             add_precision(form[0], W, 1.0)
         _draw_mean(rng, self.scale, form[0].copy(), family.scatter[0, 0], h[_C + D :])
         _draw_shape(rng, self.scale, form, family.dof, len(stats.counts), h)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnp.families.base import Columns, Family, Statistics, log_column
-from bayesnp.families.product import Product, cut_statistics
+from bayesnp.families.product import Product, cut_statistics, side_by_side
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import by_method, glue
 from bayesnp.numerics.jit import njit
@@ -103,6 +103,7 @@ class _Pair(NamedTuple):
     first: Any
     second: Any
     base: Product
+    start: Array
 
 
 class Pair(_Pair, Hyperprior):
@@ -117,6 +118,16 @@ class Pair(_Pair, Hyperprior):
         n, (top, bottom) = len(self.first.start), cut_statistics(self.base, stats)
         resample(self.first, rng, top, h[:n])
         resample(self.second, rng, bottom, h[n:])
+
+
+def joined(hyperpriors: list[Hyperprior], parts: list[Array]) -> Hyperprior:
+    """Return the one hyperprior of these blocks' rows, laid side by side."""
+    first, *others = hyperpriors
+    if not others:
+        return first
+    second = joined(others, parts[1:])
+    product = side_by_side([build_family(x, x.start) for x in hyperpriors], parts)
+    return Pair(first, second, product, np.append(first.start, second.start))
 
 
 @njit

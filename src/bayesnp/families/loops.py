@@ -4,23 +4,22 @@ import math
 
 import numpy as np
 
-from bayesnp.families.base import Clusters, Family, Parameters, Statistics
+from bayesnp.families.base import Clusters, Family, Parameters, Statistics, add
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import by_method, glue, in_loop, jitable, lean
 from bayesnp.numerics.jit import njit
 
 shape = by_method(Family.shape)
 parameter_shape = by_method(Family.parameter_shape)
-add = by_method(Family.add)
+add_expected = by_method(Family.add_expected)
 log_density = by_method(Family.log_density)
 prepare = by_method(Family.prepare)
 log_predictive = by_method(Family.log_predictive)
 write_screen = by_method(Family.write_screen)
 screen_row = by_method(Family.screen_row)
 update = by_method(Family.update)
-expected_weight = by_method(Family.expected_weight)
+augment = by_method(Family.augment)
 log_marginal = by_method(Family.log_marginal, allocates=True)
-_sample_scales = by_method(Family.sample_scales, allocates=True)
 sample_into = by_method(Family.sample_parameters, allocates=True)
 
 # A share of a row below this changes no sum.
@@ -66,9 +65,21 @@ def soft_statistics(
         if not math.isnan(rows[t, 0]):
             for k in range(len(counts)):
                 if shares[t, k] > _LEAST_SHARE:
-                    weight = shares[t, k] * expected_weight(family, theta, k, rows, t)
                     counts[k] += shares[t, k]
-                    add(family, sums, k, rows, t, weight)
+                    add_expected(family, theta, sums, k, rows, t, shares[t, k])
+    return stats
+
+
+@njit
+def expected_statistics(
+    family: Family, theta: Parameters, rows: Array, labels: Indices
+) -> Statistics:
+    """Return the same for rows that each lie wholly in one group."""
+    stats = empty_statistics(family, len(theta.log_constants))
+    for t in range(len(rows)):
+        if not math.isnan(rows[t, 0]):
+            stats.counts[labels[t]] += 1
+            add_expected(family, theta, stats.sums, np.intp(labels[t]), rows, t, 1.0)
     return stats
 
 
@@ -91,9 +102,15 @@ def sample_parameters(
 
 
 @njit
-def draw_scales(rng: Rng, family: Family, n: int) -> Array:
-    """Return n mixing scales, each over its mean, or none if the family has none."""
-    return _sample_scales(family, rng, n)
+def augmented(
+    rng: Rng, family: Family, theta: Parameters, rows: Array, labels: Indices
+) -> Array:
+    """Return the rows with their gaps and mixing scales drawn, given each one's θ."""
+    values = rows.copy()
+    for t in range(len(rows)):
+        if not math.isnan(rows[t, 0]):
+            augment(family, rng, theta, np.intp(labels[t]), values, t)
+    return values
 
 
 @glue
@@ -130,9 +147,9 @@ def label_statistics(
     stats = empty_statistics(family, K)
     counts, sums = stats
     for t in range(len(rows)):
-        if labels[t] >= 0:
+        if labels[t] >= 0 and not math.isnan(rows[t, 0]):
             counts[labels[t]] += 1
-            add(family, sums, labels[t], rows, t, 1.0)
+            add(family, sums, np.intp(labels[t]), rows, t, 1.0)
     return stats
 
 

@@ -32,6 +32,12 @@ def mahalanobis(W: Array, k: int, rows: Array, t: int) -> float:
 
 
 @in_loop
+def lag_norm(W: Array, k: int, rows: Array, t: int, D: int) -> float:
+    """Return the part of that which is due to an autoregression's earlier steps."""
+    return _triangular_norm(W, k, rows, t, rows.shape[1] - D)
+
+
+@in_loop
 def _triangular_norm(W: Array, k: int, rows: Array, t: int, M: int) -> float:
     total = 0.0
     for i in range(M - 1):

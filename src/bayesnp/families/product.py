@@ -7,8 +7,10 @@ one family serve a product as they stand.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bayesnp.families import loops
-from bayesnp.families.base import Clusters, Family, Parameters, Statistics
+from bayesnp.families.base import Clusters, Family, Parameters, Statistics, add
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import glue
 
@@ -22,7 +24,7 @@ class _Parts(NamedTuple):
 
 
 class Product(_Parts, Family):
-    """A row is the first's row, and then the second's. It has no NumPy methods."""
+    """A row is the first's row, and then the second's. Any Gaussian is first."""
 
     def shape(self) -> tuple[int, int]:
         (P, Q), (R, S) = self.first_shape, self.second_shape
@@ -32,8 +34,8 @@ class Product(_Parts, Family):
 
     def add(self, sums: Array, k: int, rows: Array, t: int, weight: float) -> None:
         (top, bottom), (left, right) = _cut(self, sums), _cut_rows(self, rows)
-        loops.add(self.first, top, k, left, t, weight)
-        loops.add(self.second, bottom, k, right, t, weight)
+        add(self.first, top, k, left, t, weight)
+        add(self.second, bottom, k, right, t, weight)
 
     def log_marginal(self, stats: Statistics, k: int) -> float:
         top, bottom = cut_statistics(self, stats)
@@ -45,16 +47,27 @@ class Product(_Parts, Family):
     ) -> float:
         top, bottom = cut_statistics(self, stats)
         (P, Q), (R, S) = loops.parameter_shape(self.first), self.second_shape
+        out.fill(0.0)
         log = loops.sample_into(self.first, rng, top, k, out[:P, :Q])
         return log + loops.sample_into(self.second, rng, bottom, k, out[-R:, :S])
 
     def log_density(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
-        (constants, W), (left, right) = theta, _cut_rows(self, rows)
-        (P, Q), (R, S) = loops.parameter_shape(self.first), self.second_shape
-        top = Parameters(constants, W[:, :P, :Q])
-        bottom = Parameters(constants, W[:, -R:, :S])
-        log = loops.log_density(self.first, top, k, left, t) - constants[k]
+        top, bottom = _cut_parameters(self, theta)
+        left, right = _cut_rows(self, rows)
+        log = loops.log_density(self.first, top, k, left, t) - theta.log_constants[k]
         return log + loops.log_density(self.second, bottom, k, right, t)
+
+    def add_expected(
+        self, theta: Parameters, sums: Array, k: int, rows: Array, t: int, share: float
+    ) -> None:
+        (top, bottom), (left, right) = _cut(self, sums), _cut_rows(self, rows)
+        own = _cut_parameters(self, theta)[0]
+        loops.add_expected(self.first, own, top, k, left, t, share)
+        add(self.second, bottom, k, right, t, share)
+
+    def augment(self, rng: Rng, theta: Parameters, k: int, rows: Array, t: int) -> None:
+        own, left = _cut_parameters(self, theta)[0], _cut_rows(self, rows)[0]
+        loops.augment(self.first, rng, own, k, left, t)
 
     def prepare(self, clusters: Clusters, k: int) -> None:
         top, bottom = _cut_clusters(self, clusters)
@@ -77,6 +90,36 @@ class Product(_Parts, Family):
         log = loops.update(self.first, top, k, left, t, sign)
         return log + loops.update(self.second, bottom, k, right, t, sign)
 
+    def mean_parameters(self, stats: Statistics) -> Parameters:
+        return self._stack([f.mean_parameters(s) for f, s in self._pairs(stats)])
+
+    def expected_parameters(self, stats: Statistics) -> Parameters:
+        return self._stack([f.expected_parameters(s) for f, s in self._pairs(stats)])
+
+    def log_likelihood(self, theta: Parameters, stats: Statistics) -> Array:
+        parts = zip(self._pairs(stats), _cut_parameters(self, theta), strict=True)
+        first, second = (family.log_likelihood(own, s) for (family, s), own in parts)
+        return first + second - stats.counts * theta.log_constants
+
+    def _pairs(self, stats: Statistics) -> list[tuple[Family, Statistics]]:
+        families = self.first, self.second
+        return list(zip(families, cut_statistics(self, stats), strict=True))
+
+    def _stack(self, parts: list[Parameters]) -> Parameters:
+        W = np.zeros((len(parts[0].log_constants), *self.shape()))
+        for view, part in zip(_cut(self, W), parts, strict=True):
+            view[:, : part.coefficients.shape[1]] = part.coefficients
+        return Parameters(parts[0].log_constants + parts[1].log_constants, W)
+
+
+def factors(family: Family, theta: Parameters) -> list[tuple[Family, Parameters]]:
+    """Return each part of any product, with its coefficients and the whole constant."""
+    if not isinstance(family, Product):
+        return [(family, theta)]
+    (constants, W), rest = _cut_parameters(family, theta)
+    first = Parameters(constants, W[:, : family.first.parameter_shape()[0]])
+    return [(family.first, first), *factors(family.second, rest)]
+
 
 def side_by_side(families: list[Family], parts: list[Array]) -> Any:
     """Return the one family of these families' rows, laid side by side."""
@@ -92,6 +135,14 @@ def cut_statistics(family: Product, stats: Statistics) -> tuple[Statistics, Stat
     """Return a view of each part's statistics."""
     top, bottom = _cut(family, stats.sums)
     return Statistics(stats.counts, top), Statistics(stats.counts, bottom)
+
+
+@glue
+def _cut_parameters(
+    family: Product, theta: Parameters
+) -> tuple[Parameters, Parameters]:
+    top, bottom = _cut(family, theta.coefficients)
+    return Parameters(theta.log_constants, top), Parameters(theta.log_constants, bottom)
 
 
 @glue

@@ -2,11 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
@@ -14,26 +13,22 @@ from bayesnp.base.columns import column_names
 from bayesnp.base.inputs import TakesGaps
 from bayesnp.base.mixed import (
     as_table,
-    check_no_identifiers,
     fill_gaps,
-    find_levels,
     read_mixed,
 )
 from bayesnp.base.options import read_real
 from bayesnp.base.targets import MeanScore
 from bayesnp.conjugate import Conjugate, NormalInverseWishart
 from bayesnp.families.base import Parameters
-from bayesnp.families.choice import takes_prior
+from bayesnp.families.choice import COLLAPSIBLE, takes_prior
+from bayesnp.families.columns import LABELS, FamilyOption, column_families, profiles
 from bayesnp.families.gaussian import Gaussian
 from bayesnp.families.loops import empty_statistics
-from bayesnp.mixtures.blocks import LABELS, Blocks, Data, column_families
+from bayesnp.mixtures.blocks import Blocks, Data
 from bayesnp.mixtures.posterior import Mixture, Posterior
 from bayesnp.mixtures.seeding import Points
 from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.special import log_sum_exp
-
-#: None for each column's own, one family for all, or a mapping from some columns.
-FamilyOption = str | Mapping[Any, str] | None
 
 
 def _check_dof(value: Any, name: str) -> None:
@@ -80,18 +75,8 @@ class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
         """Drop any earlier fit, and give each column its family."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        names = column_families(table := as_table(X), self.family)
-        # The user chose a column that is named, or whose categories count as numbers.
-        named = self.family if isinstance(self.family, Mapping) else ()
-        chosen = [d for d, label in enumerate(table) if label in named]
-        chosen += [
-            d
-            for d, kind in enumerate(table.dtypes)
-            if kind == "category" and names[d] != LABELS
-        ]
-        check_no_identifiers(table, chosen)
-        self._levels = find_levels(
-            table, [d for d, name in enumerate(names) if name == LABELS]
+        names, self._levels = column_families(
+            as_table(X), self.family, "family", COLLAPSIBLE
         )
         numbers = read_mixed(self, X, self._levels, reset=True)
         self._blocks = Blocks(numbers, names, self.prior, self.dof)
@@ -144,7 +129,7 @@ class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
 
     def _describe(self, posterior: Posterior, thetas: list[Parameters]) -> None:
         """Name the parameters. Of blocks that share a name, the first wins."""
-        names, profiles = column_names(self), {}
+        means = []
         blocks = zip(self._blocks.columns, posterior.families, thetas, strict=True)
         for columns, family, theta in reversed(list(blocks)):
             self.__dict__.update(described := family.describe(theta))
@@ -152,18 +137,8 @@ class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
                 # Undo the jitter of constant columns.
                 constants = self._blocks.constants[columns]
                 np.copyto(described["means_"], constants, where=~np.isnan(constants))
-            for column, means in zip(
-                columns, described["means_"].swapaxes(0, 1), strict=True
-            ):
-                if means.ndim == 1:
-                    profiles[column] = pd.DataFrame({names[column]: means})
-                else:
-                    labels = self._levels.get(column, range(means.shape[1]))
-                    titles = [f"{names[column]}={label}" for label in labels]
-                    profiles[column] = pd.DataFrame(
-                        means[:, : len(titles)], columns=titles
-                    )
-        self.profiles_ = pd.concat([profiles[d] for d in sorted(profiles)], axis=1)
+            means.append((columns, described["means_"]))
+        self.profiles_ = profiles(means, column_names(self), self._levels)
         self.prior_, self.dof_ = self.prior, posterior.dof
         if isinstance(family, Gaussian):
             self.covariances_ = described["covariances_"] / (1 - 2 / posterior.dof)

@@ -5,31 +5,24 @@ no cluster, and has a fixed density with heavy tails.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from bayesnp.base.mixed import holds_labels
-from bayesnp.base.options import one_of
-from bayesnp.base.robust import robust_units
-from bayesnp.base.ties import jitter
+from bayesnp.base.ties import LEAST_NOISE, jitter
 from bayesnp.families import categorical, gaussian
 from bayesnp.families.base import Family, Options
 from bayesnp.families.categorical import Categorical
-from bayesnp.families.choice import COLLAPSIBLE, check_family, family_for, takes_prior
+from bayesnp.families.choice import family_for
+from bayesnp.families.columns import LABELS, gather
 from bayesnp.families.expectation import log_predictives
 from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
 from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, build_family
 from bayesnp.families.loops import empty_statistics
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.batches import row_batches
 
-#: The family of a column whose values are labels, and not symbols from 0 to V − 1.
-LABELS = "labels"
-# Noise of this relative size keeps constant and collinear columns from a singularity.
-_LEAST_NOISE = 1e-5
 _FIRST_DOF = 8.0
 
 
@@ -76,18 +69,10 @@ class Blocks:
     def __init__(
         self, X: Array, names: list[str], prior: Any, dof: float | None
     ) -> None:
-        kinds = sorted({*names}, key=lambda name: (name != "gaussian", name))
-        takers = [name for name in kinds if name != LABELS and takes_prior(name, prior)]
-        if prior is not None and not takers:
-            if kinds[0] == LABELS:
-                raise ValueError("prior is not for labels, and X has no other columns.")
-            check_family(kinds[0], "family", prior)
-        self.columns: list[Indices] = [
-            np.flatnonzero(np.array(names) == k) for k in kinds
-        ]
+        blocks = gather(names, prior, "family")
+        self.columns = [columns for _, columns, _ in blocks]
         self.hyperpriors = [
-            _hyperprior(name, X[:, columns], prior if name in takers else None)
-            for name, columns in zip(kinds, self.columns, strict=True)
+            _hyperprior(name, X[:, columns], own) for name, columns, own in blocks
         ]
         self.constants = np.where(
             np.nanmin(X, 0) == (top := np.nanmax(X, 0)), top, np.nan
@@ -143,30 +128,8 @@ class Blocks:
         data, hyperprior = self.encode(X)[0], self.hyperpriors[0]
         if isinstance(hyperprior, GaussianHyperprior):
             values = data.parts[0][:, 1:]
-            values += jitter(values / hyperprior.scale, _LEAST_NOISE) * hyperprior.scale
+            values += jitter(values / hyperprior.scale, LEAST_NOISE) * hyperprior.scale
         return data
-
-
-def column_families(table: pd.DataFrame, family: Any) -> list[str]:
-    """Return each column's family: as the option says, or else as its dtype does."""
-    columns = list(table.columns)
-    if isinstance(family, Mapping):
-        if strangers := [name for name in family if name not in columns]:
-            raise ValueError(
-                f"family names {strangers}, but X's columns are {columns}."
-            )
-        for name in family.values():
-            one_of(*COLLAPSIBLE)(name, "family")
-    elif family is not None:
-        one_of(*COLLAPSIBLE)(family, "family")
-    names = []
-    for label, column in table.items():
-        has_labels, name = holds_labels(column), family
-        if isinstance(family, Mapping):
-            has_labels, name = has_labels or label in family, family.get(label)
-        is_categorical = name == "categorical" or (name is None and has_labels)
-        names.append(LABELS if has_labels and is_categorical else name or "gaussian")
-    return names
 
 
 def _hyperprior(name: str, X: Array, prior: Any) -> Hyperprior:
@@ -181,8 +144,7 @@ def _hyperprior(name: str, X: Array, prior: Any) -> Hyperprior:
         gaussian.check_width(X.shape[1])
         return GaussianHyperprior.of(X)
     else:
-        filled = np.where(np.isnan(X), robust_units(X).centre, X)
-        family = family_for(name, filled, prior, Options())
+        family = family_for(name, X, prior, Options())
     family = family.with_gaps() if isinstance(family, Categorical) else family
     if prior is None:
         return Strengths(family, np.zeros(X.shape[1]))

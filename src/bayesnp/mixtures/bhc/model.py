@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.mixed import row_names
 from bayesnp.conjugate import Conjugate
+from bayesnp.families.columns import FamilyOption
 from bayesnp.families.loops import cluster_rows
 from bayesnp.families.product import side_by_side
 from bayesnp.inference.summaries.newick import newick, read_labels
 from bayesnp.mixtures import outliers
-from bayesnp.mixtures.base import Dof, FamilyOption
+from bayesnp.mixtures.base import Dof
 from bayesnp.mixtures.bhc.agglomeration import agglomerate, as_linkage, descend, weigh
 from bayesnp.mixtures.blocks import Data
 from bayesnp.mixtures.concentration import Grid

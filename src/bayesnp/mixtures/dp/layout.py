@@ -4,8 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bayesnp.families.gaps import with_gaps
-from bayesnp.families.hyperpriors import Hyperprior, Pair
-from bayesnp.families.product import side_by_side
+from bayesnp.families.hyperpriors import joined
 from bayesnp.mixtures.blocks import Blocks, Data
 from bayesnp.mixtures.dp.augmentation import Gaps
 from bayesnp.mixtures.dp.sampler import Model, Rows, State
@@ -21,15 +20,10 @@ def as_model(
     n_split_merges: int,
 ) -> Model:
     """Join the hyperpriors, and say what is learnt."""
-    families = blocks.families(blocks.start)
-    hyperprior: Hyperprior = blocks.hyperpriors[-1]
-    for b in reversed(range(len(families) - 1)):
-        product = side_by_side(families[b:], data.parts[b:])
-        hyperprior = Pair(blocks.hyperpriors[b], hyperprior, product)
     given = d, alpha, None if blocks.learns_dof else blocks.dof
     discount, concentration, dof = (np.nan if x is None else x for x in given)
     return Model(
-        hyperprior,
+        joined(blocks.hyperpriors, data.parts),
         discount,
         concentration,
         dof,

@@ -13,10 +13,11 @@ from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import Share, one_of, read_count, whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate import Conjugate
+from bayesnp.families.columns import FamilyOption
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.summaries import partitions
-from bayesnp.mixtures.base import Dof, FamilyOption
+from bayesnp.mixtures.base import Dof
 from bayesnp.mixtures.concentration import Grid
 from bayesnp.mixtures.dp.layout import as_model, as_rows, first_states
 from bayesnp.mixtures.dp.sampler import sampler

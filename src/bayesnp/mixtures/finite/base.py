@@ -12,7 +12,8 @@ from bayesnp.base.options import Count, NonNegative, Positive
 from bayesnp.base.warning import warn
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.base import Parameters
-from bayesnp.mixtures.base import Dof, FamilyOption, TableMixture
+from bayesnp.families.columns import FamilyOption
+from bayesnp.mixtures.base import Dof, TableMixture
 from bayesnp.mixtures.blocks import Data
 from bayesnp.mixtures.concentration import Grid
 from bayesnp.mixtures.finite.em import IN_USE, State, Variational

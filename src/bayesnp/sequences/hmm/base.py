@@ -1,7 +1,8 @@
 """What the hidden Markov models have in common: reading, scoring and forecasting."""
 
 import math
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -15,17 +16,24 @@ from sklearn.utils.validation import check_is_fitted
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
 from bayesnp.base.inputs import TakesGaps
+from bayesnp.base.mixed import Levels, as_table, read_mixed
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.base import Family, Options, Parameters
-from bayesnp.families.choice import check_family, family_for
+from bayesnp.families.choice import FAMILIES
+from bayesnp.families.columns import JOINT, column_families, profiles
 from bayesnp.families.loops import log_densities
 from bayesnp.numerics.arrays import Array, Indices, Mask
 from bayesnp.sequences import reading
 from bayesnp.sequences.hmm import forecast
+from bayesnp.sequences.hmm.dispersion import check_dispersion
+from bayesnp.sequences.hmm.emissions import Emissions
 from bayesnp.sequences.hmm.forward_backward import forward, smooth, viterbi
 from bayesnp.sequences.hmm.priors import step_prior
 from bayesnp.sequences.hmm.variational import Series
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
+
+#: A family, or a mapping from some columns to theirs.
+Emission = str | Mapping[Any, str]
 
 #: The most steps times states, in a pass that holds a number for each.
 MAX_CELLS = 2 * 10**8
@@ -43,14 +51,19 @@ class _EmissionOptions:
 class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator):
     """A fit is an even mixture of finite chains, and one chain that sums it up."""
 
-    emission: str
+    emission: Emission
 
-    _family: Family
+    _emissions: Emissions
+    _levels: Levels
     _alphabet: pd.Index | None
     _chains: Sequence[forecast.Chain]
     _forecast_seed: int
     _timeline: Timeline
     _described: tuple[str, ...] = ()
+
+    @property
+    def _family(self) -> Family:
+        return self._emissions.family
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return log p(xₜ | the steps before it in X), for each step.
@@ -100,7 +113,8 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             A row for each step ahead, indexed by its date if X had dates, or else from
             1. Its parts ``"mean"``, ``"median"``, ``"lower"`` and ``"upper"`` each have
             X's columns, and come from 4,000 simulated futures. For symbols, it has each
-            one's probability instead. An autoregression's mean is NaN where a few
+            one's probability instead, and columns of labels add a ``"probability"``
+            part. An autoregression's mean is NaN where a few
             explosive futures would decide it. With a ``dof`` of 1 or less there is no
             true mean, so use the median.
         """
@@ -110,23 +124,35 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             probabilities = forecast.symbol_probabilities(self._chains, n)
             table = pd.DataFrame(probabilities, columns=self._alphabet)
         else:
-            if np.isnan(self._recent).any():
+            if np.isnan(self._recent[:, self._emissions.columns[0]]).any():
                 raise ValueError(
                     f"An autoregression goes on from its last {len(self._recent)} "
                     "steps, but the last sequence is shorter, or ends in a gap."
                 )
             rng = np.random.default_rng(self._forecast_seed)
             futures = forecast.simulate(
-                rng, self._family, self._chains, self._recent, n
+                rng, self._emissions, self._chains, self._recent, n
             )
-            table = forecast.summarise(futures, level, pd.Index(column_names(self)))
-            if self._recent.size:
-                table["mean"] = table["mean"].mask(forecast.is_wild(futures))
+            table = self._tabulate(futures, level)
         return table.set_axis(self._timeline.future(n))
 
-    def _read_training(self, X: Any, lengths: ArrayLike | None, y: Any) -> Series:
-        """Check the emission's options, and set its prior from the data."""
-        check_family(self.emission, "emission", self.prior)
+    def _tabulate(self, futures: Array, level: float) -> pd.DataFrame:
+        """Sum up the numbers of some futures, and then the shares of their labels."""
+        names = column_names(self)
+        numbers = [d for d in range(len(names)) if d not in self._levels]
+        table = forecast.summarise(
+            futures[..., numbers], level, pd.Index(names)[numbers]
+        )
+        if self._recent.size:
+            table["mean"] = table["mean"].mask(forecast.is_wild(futures[..., numbers]))
+        for d, labels in self._levels.items():
+            for code, label in enumerate(labels):
+                shares = np.mean(futures[..., d] == code, axis=1)
+                table["probability", f"{names[d]}={label}"] = shares
+        return table
+
+    def _read_training(self, X: Any, lengths: ArrayLike | None, y: Any) -> Array:
+        """Check the emission's options, set its prior from X, and return the steps."""
         options = Options(step_prior, 0.5, order=self.order, dof=self.dof)
         X, dates = split_dates(X)
         if self.emission == "categorical":
@@ -134,16 +160,24 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             self._alphabet = reading.read_alphabet(symbols, self.alphabet)
             values = reading.symbol_numbers(symbols, self._alphabet)
             options = options._replace(n_symbols=len(self._alphabet))
+            names, self._levels = ["categorical"], {}
         else:
-            values, self._alphabet = reading.read_values(self, X, reset=True), None
+            # Columns of labels go beside numbers of these three kinds.
+            joint = self.emission if self.emission in JOINT else None
+            names, self._levels = column_families(
+                as_table(X), None if joint else self.emission, "emission", FAMILIES
+            )
+            names = [joint if joint and name in JOINT else name for name in names]
+            values, self._alphabet = read_mixed(self, X, self._levels, reset=True), None
         self._timeline = read_timeline(dates, len(values), lengths, y)
         values, first = self._timeline.to_steps(values), self._timeline.first
-        self._family = family_for(self.emission, values, self.prior, options)
-        n_lags = self._family.n_lags()
+        self._emissions = Emissions(values, names, self.prior, options)
+        check_dispersion(values, first, names, options)
+        n_lags = self._emissions.families[0].n_lags()
         before = np.full((n_lags, values.shape[1]), np.nan)
         last = np.vstack([before, values[np.flatnonzero(first)[-1] :]])
         self._recent = last[::-1][:n_lags].copy()
-        return self._series(values, first)
+        return values
 
     def _read(self, X: Any, lengths: ArrayLike | None, y: Any = None) -> Series:
         return self._read_dated(X, lengths, y)[0]
@@ -154,7 +188,9 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
         check_is_fitted(self)
         X, dates = split_dates(X)
         if self._alphabet is None:
-            self._family.check(values := reading.read_values(self, X, reset=False))
+            self._emissions.check(
+                values := read_mixed(self, X, self._levels, reset=False)
+            )
         else:
             symbols = reading.read_symbols(self, X, reset=False)
             values = reading.symbol_numbers(symbols, self._alphabet)
@@ -162,9 +198,7 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
         return self._series(timeline.to_steps(values), timeline.first), timeline
 
     def _series(self, values: Array, first: Mask) -> Series:
-        rows = self._family.encode(values, first)
-        rows[np.isnan(values[:, 0])] = np.nan
-        return Series(rows, first)
+        return Series(self._emissions.encode(values, first), first)
 
     def _score_steps(self, rows: Array, first: Mask) -> Array:
         """Mix in each chain, by its odds against the others given the earlier steps.
@@ -197,13 +231,18 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
         # An earlier fit may have had another emission.
         for name in self._described:
             delattr(self, name)
-        described = self._family.describe(theta)
+        blocks = self._emissions.describe(theta)
+        described: dict[str, Any] = dict(ChainMap(*blocks))
         if self._alphabet is not None:
             emissions = described.pop("means_")[:, 0]
             described |= {
                 "alphabet_": self._alphabet.to_numpy(),
                 "emissions_": emissions,
             }
+        else:
+            pairs = zip(self._emissions.columns, blocks, strict=True)
+            means = [(c, x.get("means_", x.get("intercepts_"))) for c, x in pairs]
+            described["profiles_"] = profiles(means, column_names(self), self._levels)
         self.__dict__.update(described, _described=tuple(described))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayesnp.base.options import read_count, read_real
-from bayesnp.families.base import Family, Parameters, concatenate
+from bayesnp.families.base import Parameters, concatenate
 from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.sequences.hmm.emissions import Emissions
 from bayesnp.sequences.hmm.forward_backward import walk
 
 MAX_HORIZON = 10_000
@@ -41,7 +42,7 @@ def symbol_probabilities(chains: Sequence[Chain], n: int) -> Array:
 
 
 def simulate(
-    rng: Rng, family: Family, chains: Sequence[Chain], recent: Array, n: int
+    rng: Rng, emissions: Emissions, chains: Sequence[Chain], recent: Array, n: int
 ) -> Array:
     """Return futures of shape (n, paths, D).
 
@@ -56,7 +57,7 @@ def simulate(
     theta = concatenate(chain.theta for chain in chains)
     past, futures = np.tile(recent, (each * len(chains), 1, 1)), []
     for step in np.vstack(states).T:
-        futures.append(family.simulate(rng, theta.take(step), past))
+        futures.append(emissions.simulate(rng, theta.take(step), past))
         past = np.hstack([futures[-1][:, None], past])[:, :-1]
     return np.array(futures)
 

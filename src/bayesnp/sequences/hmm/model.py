@@ -10,7 +10,7 @@ from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import Count, Natural, NonNegative, Positive, whole
 from bayesnp.inference.approximate.em import Inference, keep_objectives
 from bayesnp.numerics.arrays import Seed
-from bayesnp.sequences.hmm.base import HiddenMarkovModel, check_cells
+from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel, check_cells
 from bayesnp.sequences.hmm.forecast import Chain
 from bayesnp.sequences.hmm.forward_backward import forward
 from bayesnp.sequences.hmm.search import seed
@@ -61,7 +61,7 @@ class FiniteHMM(HiddenMarkovModel):
     """
 
     n_states: Annotated[int, whole(1, MAX_STATES)] = 4
-    emission: str = "gaussian"
+    emission: Emission = "gaussian"
     _: KW_ONLY
     inference: Inference = "variational"
     concentration: Positive = 4.0
@@ -76,7 +76,7 @@ class FiniteHMM(HiddenMarkovModel):
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
-        series = self._read_training(X, lengths, y)
+        series = self._series(self._read_training(X, lengths, y), self._timeline.first)
         check_cells(len(series.rows), K := int(self.n_states))
         model = Model(self._family, float(self.concentration))
         step = em_step if self.inference == "em" else vb_step

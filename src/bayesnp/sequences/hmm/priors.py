@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesnp.base.scaling import column_means, column_scales
+from bayesnp.base.robust import robust_units, wild_values
 from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.numerics.arrays import Array
 
@@ -16,13 +16,19 @@ def step_prior(X: Array) -> NormalInverseWishart:
     """Spread the states' means as the data are, with noise like that between steps.
 
     Most neighbouring steps share a state, so the median of their squared differences
-    is blind to both changes and outliers. It is capped at a fifth of the variance.
+    is blind to both changes and outliers. It is capped at a fifth of the variance. A
+    wild value has no say, unless it lasts: the means must then reach it.
     """
-    stds, shares = column_scales(X, "X"), np.full(X.shape[1], 1 / 5)
-    for d, jumps in enumerate((np.diff(X, axis=0) / stds).T ** 2 / 2):
+    (centre, stds), wild = robust_units(X), wild_values(X)
+    shares, farthest = np.full(X.shape[1], 1 / 5), 1.0
+    for d, column in enumerate(X.T):
+        jumps = np.diff(column[~wild[:, d] & ~np.isnan(column)] / stds[d]) ** 2 / 2
         if jumps.any():
             share = np.median(jumps) / _MEDIAN_SQUARE or jumps.mean()
             shares[d] = np.clip(share, 1e-6, 1 / 5)
+        lasting = column[1:][wild[1:, d] & wild[:-1, d]]
+        distances = np.abs(lasting - centre[d]).clip(0, 1e50 * stds[d]) / stds[d]
+        farthest = max(farthest, distances @ distances / len(X))
     typical, scale = math.exp(np.log(shares).mean()), np.diag(shares * stds**2)
-    strength = typical / (1 - typical)
-    return NormalInverseWishart(column_means(X), strength, len(scale) + 2, scale)
+    strength = typical / (1 - typical) / farthest
+    return NormalInverseWishart(centre, strength, len(scale) + 2, scale)

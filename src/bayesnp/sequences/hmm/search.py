@@ -50,14 +50,23 @@ def seed(rng: Rng, family: Family, rows: Array, K: int) -> Summary:
     return Summary(np.ones((K + 1, K)), concatenate(seeds))
 
 
+def best_states(
+    rng: Rng, family: Family, series: Series, most: int
+) -> tuple[float, Array, Parameters]:
+    """Return the bound, transitions and θ of a search through some of the steps."""
+    model, excerpt = Model(family, 4.0), _excerpt(series)
+    K = min(most, 1 + len(excerpt.rows) // _STEPS_PER_STATE)
+    bound, summary = _improve(
+        rng, model, excerpt, seed(rng, family, excerpt.rows, K), most
+    )
+    return bound, *model.estimate(summary)
+
+
 def find_path(
     rng: Rng, family: Family, series: Series, most: int
 ) -> tuple[Path, Parameters]:
     """Return a good path through all the steps, and its states' parameters."""
-    model, excerpt = Model(family, 4.0), _excerpt(series)
-    K = min(most, 1 + len(excerpt.rows) // _STEPS_PER_STATE)
-    summary = seed(rng, family, excerpt.rows, K)
-    transitions, theta = model.estimate(_improve(rng, model, excerpt, summary, most))
+    _, transitions, theta = best_states(rng, family, series, most)
     paths = [
         viterbi(loops.log_densities(family, theta, rows), transitions, first)
         for rows, first in _pieces(series, _N_PIECES * _PIECE)
@@ -82,7 +91,7 @@ def _excerpt(series: Series) -> Series:
 
 def _improve(
     rng: Rng, model: Model, series: Series, start: Summary, most: int
-) -> Summary:
+) -> tuple[float, Summary]:
     """Take a merge that raises the bound, or else a split, until there is none."""
 
     def settle(summary: Summary, max_iter: int) -> tuple[float, Summary]:
@@ -106,7 +115,7 @@ def _improve(
     bound, summary = settle(start, 100)
     while better := next((p for p in proposals(summary) if p[0] > bound + 1), None):
         bound, summary = better
-    return _occupied(summary)
+    return bound, _occupied(summary)
 
 
 def _split(

@@ -12,17 +12,20 @@ from sklearn.utils.validation import check_scalar
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count, Share, read_real, whole
 from bayesnp.families.base import Family, Parameters
+from bayesnp.families.hyperpriors import build_family
+from bayesnp.families.loops import expected_statistics
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.summaries.partitions import by_size, representative
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.sequences.hmm.base import HiddenMarkovModel
+from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel
 from bayesnp.sequences.hmm.forecast import Chain
+from bayesnp.sequences.hmm.forward_backward import count_transitions
 from bayesnp.sequences.ihmm.hdp import HDP, MAX_STATES, Hyperprior, Hyperpriors
 from bayesnp.sequences.ihmm.parallel import on_cluster, on_threads
-from bayesnp.sequences.ihmm.paths import Data, keep_states, path_statistics
-from bayesnp.sequences.ihmm.sampler import Prior, State, extended, shared_step
+from bayesnp.sequences.ihmm.paths import Data
+from bayesnp.sequences.ihmm.sampler import Moves, Prior, State, extended, shared_step
 
 # To predict, states come into view until no row leaves more than this to the others.
 _UNSEEN = 1e-4
@@ -35,11 +38,11 @@ Concentration = float | tuple[float, float] | None
 class SampledHMM(SamplingOptions, HiddenMarkovModel):
     """Workers for the sweeps, and summaries of the draws."""
 
-    emission: str = "gaussian"
+    emission: Emission = "gaussian"
     _: KW_ONLY
     concentration: Concentration = None
     top_concentration: Concentration = None
-    stickiness: Share | None = 0.0
+    stickiness: Share | None = None
     n_initial_states: Annotated[int, whole(1, MAX_STATES)] | None = None
     n_threads: Count = 1
     scheduler: Annotated[str, partial(check_scalar, target_type=str)] | None = None
@@ -49,15 +52,22 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
     _shared_step: ClassVar[Any] = staticmethod(shared_step)
 
     def _read_model(
-        self, X: Any, lengths: ArrayLike | None, y: Any
+        self, X: Any, lengths: ArrayLike | None, y: Any, *, is_plain: bool = False
     ) -> tuple[Data, Prior]:
         hyperpriors = Hyperpriors(
             read_concentration(self.concentration, "concentration", (1.0, 0.1)),
             read_concentration(self.top_concentration, "top_concentration", (2.0, 1.0)),
             share_prior(self.stickiness, 0.5),
         )
-        data = Data.of(*self._read_training(X, lengths, y))
-        return data, Prior(self._family, hyperpriors, int(self.n_initial_states or 0))
+        values = self._read_training(X, lengths, y)
+        emission, values = self._emissions.learnt(values)
+        rows, first = self._series(values, self._timeline.first)
+        has_tails = getattr(self._emissions.families[0], "noise_dof", np.inf) < np.inf
+        is_augmented = bool(has_tails or np.isnan(rows[~np.isnan(rows[:, 0])]).any())
+        moves = Moves() if is_plain else Moves.for_steps(len(rows))
+        n_labels = int(self.n_initial_states or 0)
+        prior = Prior(emission, hyperpriors, is_augmented, moves, n_labels)
+        return Data.of(rows, first), prior
 
     def _draw(self, run: Run, n_draws: int) -> None:
         if self.scheduler is None and self.n_threads == 1:
@@ -75,7 +85,7 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
 
     def _summarise(self, run: Run) -> None:
         trace = run.trace()
-        family = self._family
+        prior = getattr(run.prior, "chain", run.prior)
         rng = np.random.default_rng(int(run.seed))
         self._forecast_seed, self._chains = int(run.seed), []
         draws: list[Quantities] = []
@@ -83,8 +93,11 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
             for chain, kept in enumerate(chains):
                 numbers = (float(trace[name][chain, draw]) for name in HDP._fields[1:])
                 hdp = HDP(kept["weights"], *numbers)
-                state = State(kept["states"], hdp, kept["transitions"], _theta(kept))
-                self._chains.append(_as_chain(rng, family, state))
+                h = kept["hyperparameters"]
+                state = State(kept["states"], hdp, kept["transitions"], _theta(kept), h)
+                self._chains.append(
+                    _as_chain(rng, build_family(prior.emission, h), state)
+                )
                 draws.append(kept)
         self.changepoint_probability_ = self._changes(run, draws)
         chosen = draws[representative([kept["states"] for kept in draws])]
@@ -92,9 +105,10 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         self.states_ = self._timeline.to_rows(states)
         self.n_states_, path = len(old_labels), states.astype(np.int16)
 
+        family = build_family(prior.emission, chosen["hyperparameters"])
         theta = _theta(chosen).take(old_labels)
-        statistics = path_statistics(family, theta, run.data, path, np.empty(0))
-        _, counts, stats, _ = keep_states(statistics, chosen["weights"])
+        stats = expected_statistics(family, theta, run.data.rows, path)
+        counts = count_transitions(path, run.data.first, self.n_states_)
         counts += np.bincount(path) / len(path)
         transitions = counts / counts.sum(axis=1, keepdims=True)
         self._describe(transitions, family.mean_parameters(stats))

@@ -4,6 +4,10 @@ Each step has a slice uₜ ~ U(0, π of its present transition). Given the slice
 is possible if each of its transitions has π ≥ uₜ, and is then weighed by its emissions
 alone: the slice's density cancels π. Only finitely many transitions are so likely, so a
 forward pass can sum over all paths, and a backward pass draw one.
+
+A change of state then moves only if the slice at its new place is below its own small
+π. So a slice may be capped, as uₜ ~ U(0, min(π, c)). Every transition above c is then
+always possible, with the weight π / c that its slice leaves. A cap of 1 is the paper's.
 """
 
 import math
@@ -46,13 +50,13 @@ class Beam(NamedTuple):
 
 @njit
 def draw_slices(
-    rng: Rng, transitions: Array, path: Path, first: Mask
+    rng: Rng, transitions: Array, path: Path, first: Mask, cap: float
 ) -> tuple[Array, float]:
     """Return u, which is never 0, and its least entry."""
     slices, least = np.empty(len(path)), 1.0
     for t in range(len(path)):
         probability = transitions[0 if first[t] else path[t - 1] + 1, path[t]]
-        slices[t] = probability * (1 - rng.random())
+        slices[t] = min(probability, cap) * (1 - rng.random())
         least = min(least, slices[t])
     return slices, least
 
@@ -66,6 +70,7 @@ def draw_path(
     data: Data,
     slices: Array,
     least: float,
+    cap: float,
     old: Path,
 ) -> tuple[Path, Indices]:
     """Return a new path, and how many terms the forward pass had, in how many sums."""
@@ -75,8 +80,8 @@ def draw_path(
     while t < T:
         size = len(beam.states) * min(2 * T // t, 4) if t else 16 * T
         beam = _grown(beam, size + len(transitions))
-        t = _forward(family, theta, ranked, data, slices, old, beam, t, work)
-    return _backward(rng, transitions, data.first, slices, beam), work
+        t = _forward(family, theta, ranked, data, slices, cap, old, beam, t, work)
+    return _backward(rng, transitions, data.first, slices, cap, beam), work
 
 
 @njit
@@ -112,6 +117,7 @@ def _forward(
     ranked: Ranked,
     data: Data,
     slices: Array,
+    cap: float,
     old: Path,
     beam: Beam,
     start: int,
@@ -132,7 +138,7 @@ def _forward(
             while probabilities[row, rank] >= u:
                 k = reached[n] = uintp(targets[row, rank])
                 n += uintp(sums[k] == 0)
-                sums[k] += mass
+                sums[k] += mass * max(probabilities[row, rank], cap)
                 rank += _ONE
             n_transitions += rank
         work[0] += n_transitions
@@ -157,7 +163,7 @@ def _forward(
 
 @njit
 def _backward(
-    rng: Rng, transitions: Array, first: Mask, slices: Array, beam: Beam
+    rng: Rng, transitions: Array, first: Mask, slices: Array, cap: float, beam: Beam
 ) -> Path:
     """Draw each state as filtered, among those that can make the next transition."""
     (states, filtered, ends), T = beam, len(slices)
@@ -165,8 +171,9 @@ def _backward(
     for t in range(T - 1, -1, -1):
         is_last, total = t + 1 == T or first[t + 1], 0.0
         for i in range(ends[t], ends[t + 1]):
-            if is_last or transitions[states[i] + 1, path[t + 1]] >= slices[t + 1]:
-                total += filtered[i]
+            onward = 1.0 if is_last else transitions[states[i] + 1, path[t + 1]]
+            if is_last or onward >= slices[t + 1]:
+                total += filtered[i] * max(onward, cap)
             filtered[i] = total
         i, point = ends[t], total * (1 - rng.random())
         while filtered[i] < point:

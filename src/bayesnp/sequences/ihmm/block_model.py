@@ -71,7 +71,6 @@ class BlockDiagonalHMM(SampledHMM):
     max_states: int = 60
     block_concentration: Concentration = None
     cohesion: Share | None = None
-    stickiness: Share | None = None
 
     _shared_step = staticmethod(step)
 

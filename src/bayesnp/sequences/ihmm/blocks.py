@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from bayesnp.families.loops import draw_scales, posterior_draws, with_prior_draws
+from bayesnp.families.hyperpriors import build_family
+from bayesnp.families.loops import label_statistics, posterior_draws, with_prior_draws
 from bayesnp.inference.chains.sampler import Record
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.numerics.arrays import Array, Indices, Rng
@@ -33,7 +34,7 @@ from bayesnp.sequences.ihmm.hdp import (
     draw_tables,
     draw_transitions,
 )
-from bayesnp.sequences.ihmm.paths import Data, PathStatistics
+from bayesnp.sequences.ihmm.paths import Data
 
 
 class Prior(NamedTuple):
@@ -72,17 +73,17 @@ class State(NamedTuple):
 
 def initialise(rng: Rng, data: Data, prior: Prior) -> tuple[State, None]:
     """Start each state in its own block: blocks merge more easily than they split."""
-    L, (family, hyperpriors, _) = prior.max_states, prior.chain
-    path, theta = sampler.first_path(rng, data, prior.chain, L)
+    L, hyperpriors = prior.max_states, prior.chain.hyperpriors
+    family, path, theta = sampler.first_path(rng, data, prior.chain, L)
     theta = with_prior_draws(rng, family, theta, L - len(theta.log_constants))
-    scales = draw_scales(rng, family, len(path))
     sizes = np.bincount(path, None, L) + 1e-3
     hdp = HDP(
         np.append(sizes / sizes.sum(), 0.0), *(each.start for each in hyperpriors)
     )
     blocks = Blocks(np.arange(L), prior.block_concentration.start, prior.cohesion.start)
-    statistics = paths.path_statistics(family, theta, data, path, scales)
-    return _given_path(rng, hdp, statistics, 1.0, blocks, prior), None
+    drawn = sampler.Pass(hdp, theta, paths.path_statistics(family, theta, data, path))
+    h = prior.chain.emission.start.copy()
+    return _given_path(rng, drawn, h, blocks, data, prior), None
 
 
 def step(
@@ -94,20 +95,19 @@ def step(
     beam_pass: Callable = sampler.beam_pass,
 ) -> State:
     """Draw the path by the beam sampler, and then the blocks and the parameters."""
-    hdp, statistics, work = beam_pass(rng, state.chain, data, prior.chain.family)
-    return _given_path(rng, hdp, statistics, work[0] / work[1], state.blocks, prior)
+    drawn = beam_pass(rng, state.chain, data, prior.chain)
+    return _given_path(rng, drawn, state.chain.h, state.blocks, data, prior)
 
 
 def _given_path(
-    rng: Rng,
-    old: HDP,
-    statistics: PathStatistics,
-    predecessors: float,
-    blocks: Blocks,
-    prior: Prior,
+    rng: Rng, drawn: sampler.Pass, h: Array, blocks: Blocks, data: Data, prior: Prior
 ) -> State:
-    (labels, zeta, eta), (family, hyperpriors, _) = blocks, prior.chain
+    (labels, zeta, eta), (emission, hyperpriors, *_) = blocks, prior.chain
+    family, (old, _, statistics, predecessors) = build_family(emission, h), drawn
+    rows = sampler.conjugate_rows(rng, family, drawn, data, prior.chain)
     _, counts, stats, log_likelihood = paths.keep_states(statistics, old.weights, True)
+    if prior.chain.is_augmented:
+        stats = label_statistics(family, rows, statistics.path, len(labels))
     _reassign_blocks(rng, blocks, old, counts)
     n_blocks, sizes = len(np.unique(labels)), np.array([float(len(labels))])
     zeta = draw_concentration(rng, zeta, prior.block_concentration, n_blocks, sizes)
@@ -127,8 +127,12 @@ def _given_path(
 
     hdp, blocks = HDP(weights, alpha, gamma, rho), Blocks(labels, zeta, eta)
     pi = draw_transitions(rng, alpha, blocks.bases(hdp)[0], counts)
-    pi[:, -1], theta = 0, posterior_draws(rng, family, stats)
-    chain = sampler.State(statistics.path, hdp, pi, theta, log_likelihood, predecessors)
+    # The states off the path would only hold the emissions' prior where it is.
+    sampler.draw_emissions(rng, emission, stats.take(stats.counts > 0), h)
+    pi[:, -1], theta = 0, posterior_draws(rng, build_family(emission, h), stats)
+    chain = sampler.State(
+        statistics.path, hdp, pi, theta, h, log_likelihood, predecessors
+    )
     return State(chain, blocks)
 
 

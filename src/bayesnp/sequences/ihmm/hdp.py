@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.numerics.dispatch import glue, in_loop, jitable
+from bayesnp.numerics.dispatch import glue, in_loop, jitable, lean
 from bayesnp.numerics.draws import LEAST, draw_log_beta, fill_dirichlet
 from bayesnp.numerics.jit import njit
 
 MAX_STATES = 2000
+_N_WALKS = 6
 
 
 class Hyperprior(NamedTuple):
@@ -85,6 +86,54 @@ def redraw(rng: Rng, old: HDP, counts: Array, priors: Hyperpriors) -> HDP:
     alpha, rho = draw_alpha_and_rho(rng, old, b, counts, tables, priors)
     weights, gamma = _draw_weights(rng, tables, old.top_concentration, priors[1])
     return HDP(weights, alpha, gamma, rho)
+
+
+@lean
+def log_transitions(counts: Array, hdp: HDP, a: int = -1, b: int = -1) -> float:
+    """Return the log probability of a path with π integrated out.
+
+    Given two states, it is only the terms of the transitions into them and out of them.
+    """
+    (weights, alpha, _, rho), log = hdp, 0.0
+    for row in range(len(counts)):
+        is_whole, size = a < 0 or row == a + 1 or row == b + 1, 0.0
+        for k in range(counts.shape[1]):
+            if counts[row, k] and (is_whole or k in (a, b)):
+                prior = max(alpha * base(weights, rho, row, k), LEAST)
+                log += math.lgamma(prior + counts[row, k]) - math.lgamma(prior)
+                size += counts[row, k]
+        if is_whole and size:
+            log += math.lgamma(alpha) - math.lgamma(alpha + size)
+    return log
+
+
+@njit
+def walk_alpha_and_rho(rng: Rng, hdp: HDP, counts: Array, priors: Hyperpriors) -> HDP:
+    """Make Metropolis steps in log α and logit ρ, with no tables to hold them back.
+
+    A step in both keeps α(1 − ρ), which is what a path with few changes tells of.
+    """
+    log = _log_posterior(counts, hdp, priors)
+    for move in range(_N_WALKS):
+        weights, alpha, gamma, rho = hdp
+        factor = math.exp(math.exp(1 - 3 * rng.random()) * rng.standard_normal())
+        if move % 3 and priors.stickiness.a:
+            total = rho * factor + 1 - rho
+            rho, factor = rho * factor / total, total if move % 3 == 1 else 1.0
+        alpha = alpha * factor if priors.concentration.a else alpha
+        proposal = HDP(weights, alpha, gamma, rho)
+        proposed = _log_posterior(counts, proposal, priors)
+        if log - proposed < rng.standard_exponential():
+            hdp, log = proposal, proposed
+    return hdp
+
+
+@lean
+def _log_posterior(counts: Array, hdp: HDP, priors: Hyperpriors) -> float:
+    (_, alpha, _, rho), (_, shape, rate) = hdp, priors.concentration
+    log = log_transitions(counts, hdp) + shape * math.log(alpha) - rate * alpha
+    _, a, b = priors.stickiness
+    return log + (a * math.log(rho) + b * math.log1p(-rho) if a else 0.0)
 
 
 @njit

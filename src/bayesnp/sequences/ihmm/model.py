@@ -100,7 +100,7 @@ class InfiniteHMM(SampledHMM):
     """
 
     _: KW_ONLY
-    inference: Annotated[str, one_of("beam", "gibbs")] = "beam"
+    inference: Annotated[str, one_of("split_merge", "beam", "gibbs")] = "split_merge"
 
     @all_or_nothing
     def fit(
@@ -120,8 +120,10 @@ class InfiniteHMM(SampledHMM):
         lengths : array-like of int, optional
             The lengths of the sequences that lie end to end in X.
         """
-        sampler = BEAM if self.inference == "beam" else GIBBS
-        self._sample(sampler, *self._read_model(X, lengths, y))
+        model = self._read_model(
+            X, lengths, y, is_plain=self.inference != "split_merge"
+        )
+        self._sample(GIBBS if self.inference == "gibbs" else BEAM, *model)
         return self
 
     def _check_sampling_options(self) -> None:

@@ -16,16 +16,15 @@ from typing import Any
 import numpy as np
 
 from bayesnp.families.base import Family, Parameters, concatenate
-from bayesnp.families.loops import draw_scales
+from bayesnp.families.hyperpriors import build_family
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.sequences.hmm.forward_backward import Path
 from bayesnp.sequences.ihmm.beam import draw_path, draw_slices
-from bayesnp.sequences.ihmm.hdp import HDP
 from bayesnp.sequences.ihmm.paths import Data, PathStatistics, path_statistics
-from bayesnp.sequences.ihmm.sampler import State, extended
+from bayesnp.sequences.ihmm.sampler import Pass, Prior, State, draw_cap, extended
 
 #: Takes the place of :func:`.sampler.beam_pass`.
-BeamPass = Callable[..., tuple[HDP, PathStatistics, Indices]]
+BeamPass = Callable[..., Pass]
 
 _WAIT_SECONDS = 60
 
@@ -78,18 +77,18 @@ def shared_pass(
     rng: Rng,
     state: State,
     data: Data,
-    family: Family,
-) -> tuple[HDP, PathStatistics, Indices]:
+    prior: Prior,
+) -> Pass:
     """Make the draws of :func:`.sampler.beam_pass`. Workers draw their slices again."""
-    T, start = len(state.path), deepcopy(rng)
-    least = draw_slices(rng, state.transitions, state.path, data.first)[1]
+    family, cap = build_family(prior.emission, state.h), draw_cap(rng, prior.moves)
+    T, start, futures = len(state.path), deepcopy(rng), []
+    least = draw_slices(rng, state.transitions, state.path, data.first, cap)[1]
     hdp, transitions, theta = extended(rng, family, state, least)
-    scales, futures = draw_scales(rng, family, T), []
     for submit, part, copy in zip(submitters, parts, held, strict=True):
         a, b = map(int, part.edges[[0, -1]])
         # Slices are drawn from the first step on, and the path from the last.
         forwards, backwards = _jump(deepcopy(start), a), _jump(deepcopy(rng), T - b)
-        given = family, theta, transitions, state.path[a:b], scales[a:b]
+        given = family, theta, transitions, state.path[a:b], cap
         # Bound into the call, the arguments are not searched by Dask for further tasks.
         futures.append(submit(partial(sample_part, forwards, backwards, *given), copy))
     _jump(rng, T)
@@ -97,7 +96,8 @@ def shared_pass(
     paths, counts, stats, logs = zip(*each, strict=True)
     path, counts = np.concatenate(paths), np.sum(counts, axis=0)
     whole = PathStatistics(path, counts, concatenate(stats), np.concatenate(logs))
-    return hdp, whole, np.sum(work, axis=0)
+    n_terms, n_sums = np.sum(work, axis=0)
+    return Pass(hdp, theta, whole, n_terms / n_sums)
 
 
 def sample_part(
@@ -107,14 +107,14 @@ def sample_part(
     theta: Parameters,
     transitions: Array,
     old: Path,
-    scales: Array,
+    cap: float,
     part: Data,
 ) -> tuple[PathStatistics, Indices]:
     """Draw a new path for these shards: one worker's part in a sweep."""
-    slices, least = draw_slices(forwards, transitions, old, part.first)
-    given = family, theta, transitions, part, slices, least, old
+    slices, least = draw_slices(forwards, transitions, old, part.first, cap)
+    given = family, theta, transitions, part, slices, least, cap, old
     path, work = draw_path(backwards, *given)
-    return path_statistics(family, theta, part, path, scales), work
+    return path_statistics(family, theta, part, path), work
 
 
 def _jump(rng: Any, n_uniforms: int) -> Rng:

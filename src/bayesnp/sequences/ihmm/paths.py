@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesnp.families.base import Family, Parameters, Statistics
-from bayesnp.families.loops import add, empty_statistics, expected_weight, log_density
+from bayesnp.families.base import Family, Parameters, Statistics, add
+from bayesnp.families.loops import empty_statistics, log_density
 from bayesnp.numerics.arrays import Array, Indices, Mask
 from bayesnp.numerics.jit import njit
 from bayesnp.sequences.hmm.forward_backward import Path
@@ -47,9 +47,9 @@ class PathStatistics(NamedTuple):
 
 @njit
 def path_statistics(
-    family: Family, theta: Parameters, data: Data, path: Path, scales: Array
+    family: Family, theta: Parameters, data: Data, path: Path
 ) -> PathStatistics:
-    """Add up a path. A family with heavy tails has drawn ``scales`` for the steps."""
+    """Add up a path. Rows that need augmenting give statistics of no use."""
     (rows, first, edges), K = data, len(theta.log_constants)
     counts, logs = np.zeros((K + 1, K)), np.zeros(len(edges) - 1)
     sizes, sums = stats = empty_statistics(family, K * len(logs))
@@ -58,10 +58,8 @@ def path_statistics(
             k: Any = np.intp(path[t])
             counts[0 if first[t] else path[t - 1] + 1, k] += 1
             if not math.isnan(rows[t, 0]):
-                weight = expected_weight(family, theta, k, rows, t)
-                weight *= scales[t] if len(scales) else 1.0
                 sizes[shard * K + k] += 1
-                add(family, sums, shard * K + k, rows, t, weight)
+                add(family, sums, shard * K + k, rows, t, 1.0)
                 logs[shard] += log_density(family, theta, k, rows, t)
     return PathStatistics(path, counts, stats, logs)
 

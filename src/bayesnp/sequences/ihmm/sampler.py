@@ -7,12 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.families import loops
-from bayesnp.families.base import Family, Parameters
+from bayesnp.families.base import Family, Parameters, Statistics
+from bayesnp.families.hyperpriors import Hyperprior as EmissionPrior
+from bayesnp.families.hyperpriors import (
+    build_family,
+    resample,
+)
 from bayesnp.inference.chains.sampler import Record, Sampler
-from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
+from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.numerics.dispatch import glue
+from bayesnp.numerics.jit import njit
 from bayesnp.sequences.hmm import search
-from bayesnp.sequences.hmm.forward_backward import Path
+from bayesnp.sequences.hmm.forward_backward import Path, count_transitions
 from bayesnp.sequences.hmm.variational import Series
 from bayesnp.sequences.ihmm import paths
 from bayesnp.sequences.ihmm.beam import draw_path, draw_slices
@@ -24,26 +30,58 @@ from bayesnp.sequences.ihmm.hdp import (
     draw_transitions,
     extend,
     redraw,
+    walk_alpha_and_rho,
 )
 from bayesnp.sequences.ihmm.paths import Data, PathStatistics
+from bayesnp.sequences.ihmm.split_merge import split_merge
+
+_CAPPED_STEPS = 3000
+
+
+class Moves(NamedTuple):
+    """What a sweep adds to the papers' samplers. By default, nothing."""
+
+    #: How often the slices are capped, and where.
+    share_capped: float = 0.0
+    cap: float = 1.0
+    n_split_merges: int = 0
+
+    @classmethod
+    def for_steps(cls, T: int) -> "Moves":
+        """Open the transitions that a path may well make. On long ones, do so less."""
+        return cls(min(_CAPPED_STEPS / T, 1.0), 1 / (T + 10), 5 + min(T // 2000, 100))
 
 
 class Prior(NamedTuple):
-    """The model, and the number of random labels to start from. 0 searches instead."""
+    """The model, and how to sample it."""
 
-    family: Family
+    emission: EmissionPrior
     hyperpriors: Hyperpriors
+    #: Whether the rows have gaps or mixing scales to draw.
+    is_augmented: bool = False
+    moves: Moves = Moves()
+    #: The number of random labels to start from. 0 searches instead.
     n_initial_states: int = 0
 
 
 class State(NamedTuple):
-    """The path and its states' parameters. The last two are only for the record."""
+    """The path, the parameters, and h of θ's prior. The rest is for the record."""
 
     path: Path
     hdp: HDP
     transitions: Array
     theta: Parameters
+    h: Array
     log_likelihood: float = 0.0
+    predecessors: float = 1.0
+
+
+class Pass(NamedTuple):
+    """A new path among the states in view, and the terms in each of the beam's sums."""
+
+    hdp: HDP
+    theta: Parameters
+    statistics: PathStatistics
     predecessors: float = 1.0
 
 
@@ -62,6 +100,7 @@ class _PerRow(NamedTuple):
     transitions: Array
     log_constants: Array
     coefficients: Array
+    hyperparameters: Array
 
 
 class _Averaged(NamedTuple):
@@ -70,57 +109,62 @@ class _Averaged(NamedTuple):
 
 def first_path(
     rng: Rng, data: Data, prior: Prior, most: int
-) -> tuple[Path, Parameters]:
-    """Return random labels, or a searched path of at most so many, and their θ."""
-    family, K = prior.family, prior.n_initial_states
+) -> tuple[Family, Path, Parameters]:
+    """Return the first family, random labels or a path of at most so many, and θ."""
+    family, K = (
+        build_family(prior.emission, prior.emission.start),
+        prior.n_initial_states,
+    )
     if not K:
-        return search.find_path(rng, family, Series(*data[:2]), most)
+        return family, *search.find_path(rng, family, Series(*data[:2]), most)
     path = rng.integers(K, size=len(data.rows), dtype=np.int16)
-    return path, family.mean_parameters(loops.empty_statistics(family, K))
+    return family, path, family.mean_parameters(loops.empty_statistics(family, K))
 
 
 def initialise(rng: Rng, data: Data, prior: Prior) -> tuple[State, None]:
     """Draw the parameters given a first path."""
-    path, theta = first_path(rng, data, prior, search.MOST_STATES)
+    family, path, theta = first_path(rng, data, prior, search.MOST_STATES)
     K = len(theta.log_constants)
-    scales = loops.draw_scales(rng, prior.family, len(path))
     hdp = HDP(np.full(K + 1, 1 / (K + 1)), *(each.start for each in prior.hyperpriors))
-    statistics = paths.path_statistics(prior.family, theta, data, path, scales)
-    return given_path(rng, hdp, statistics, 1.0, prior), None
+    drawn = Pass(hdp, theta, paths.path_statistics(family, theta, data, path))
+    return given_path(rng, drawn, prior.emission.start.copy(), data, prior), None
 
 
 def beam_step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> State:
     """Make a sweep of the beam sampler."""
-    hdp, statistics, work = beam_pass(rng, state, data, prior.family)
-    return given_path(rng, hdp, statistics, work[0] / work[1], prior)
+    return given_path(rng, beam_pass(rng, state, data, prior), state.h, data, prior)
 
 
 def shared_step(
     rng: Rng, state: State, data: Data, prior: Prior, tuning: None, beam_pass: Callable
 ) -> State:
     """Make the same sweep, with its pass over the steps shared among workers."""
-    hdp, statistics, work = beam_pass(rng, state, data, prior.family)
-    return given_path(rng, hdp, statistics, work[0] / work[1], prior)
+    return given_path(rng, beam_pass(rng, state, data, prior), state.h, data, prior)
 
 
 def gibbs_step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> State:
     """Make a sweep of the direct-assignment sampler."""
-    hdp, theta = reassign(rng, prior.family, state.hdp, state.theta, data, state.path)
-    scales = loops.draw_scales(rng, prior.family, len(state.path))
-    statistics = paths.path_statistics(prior.family, theta, data, state.path, scales)
-    return given_path(rng, hdp, statistics, 1.0, prior)
+    family = build_family(prior.emission, state.h)
+    hdp, theta = reassign(rng, family, state.hdp, state.theta, data, state.path)
+    drawn = Pass(hdp, theta, paths.path_statistics(family, theta, data, state.path))
+    return given_path(rng, drawn, state.h, data, prior)
 
 
 @glue
-def beam_pass(
-    rng: Rng, state: State, data: Data, family: Family
-) -> tuple[HDP, PathStatistics, Indices]:
+def beam_pass(rng: Rng, state: State, data: Data, prior: Prior) -> Pass:
     """Draw the slices, the states that they bring into view, and then a new path."""
-    slices, least = draw_slices(rng, state.transitions, state.path, data.first)
+    family, cap = build_family(prior.emission, state.h), draw_cap(rng, prior.moves)
+    slices, least = draw_slices(rng, state.transitions, state.path, data.first, cap)
     hdp, pi, theta = extended(rng, family, state, least)
-    scales = loops.draw_scales(rng, family, len(slices))
-    path, work = draw_path(rng, family, theta, pi, data, slices, least, state.path)
-    return hdp, paths.path_statistics(family, theta, data, path, scales), work
+    path, work = draw_path(rng, family, theta, pi, data, slices, least, cap, state.path)
+    statistics = paths.path_statistics(family, theta, data, path)
+    return Pass(hdp, theta, statistics, work[0] / work[1])
+
+
+@glue
+def draw_cap(rng: Rng, moves: Moves) -> float:
+    """Return this sweep's cap on the slices."""
+    return moves.cap if moves.cap < 1 and rng.random() < moves.share_capped else 1.0
 
 
 @glue
@@ -134,31 +178,61 @@ def extended(
 
 
 @glue
-def given_path(
-    rng: Rng, old: HDP, statistics: PathStatistics, predecessors: float, prior: Prior
-) -> State:
-    """Forget the states that are off the path, and redraw everything else."""
+def given_path(rng: Rng, drawn: Pass, h: Array, data: Data, prior: Prior) -> State:
+    """Forget the states off the path, split and merge the rest, and redraw all else."""
+    family, (old, _, statistics, predecessors) = build_family(prior.emission, h), drawn
+    rows, path = conjugate_rows(rng, family, drawn, data, prior), statistics.path
     weights, counts, stats, log_likelihood = paths.keep_states(statistics, old.weights)
-    hdp = redraw(rng, HDP(weights, old[1], old[2], old[3]), counts, prior.hyperpriors)
+    if prior.is_augmented:
+        stats = loops.label_statistics(family, rows, path, len(weights) - 1)
+    hdp = HDP(weights, old[1], old[2], old[3])
+    for _ in range(prior.moves.n_split_merges):
+        weights = split_merge(rng, family, rows, data.first, path, hdp, counts, stats)
+        if len(weights):
+            hdp = HDP(weights, old[1], old[2], old[3])
+            counts = count_transitions(path, data.first, len(weights) - 1)
+            stats = loops.label_statistics(family, rows, path, len(weights) - 1)
+    if prior.moves.n_split_merges:
+        hdp = walk_alpha_and_rho(rng, hdp, counts, prior.hyperpriors)
+    hdp = redraw(rng, hdp, counts, prior.hyperpriors)
     transitions = draw_transitions(rng, hdp.concentration, bases(hdp), counts)
-    theta = loops.posterior_draws(rng, prior.family, stats)
-    return State(statistics.path, hdp, transitions, theta, log_likelihood, predecessors)
+    theta = draw_emissions(rng, prior.emission, stats, h)
+    return State(path, hdp, transitions, theta, h, log_likelihood, predecessors)
+
+
+@glue
+def conjugate_rows(
+    rng: Rng, family: Family, drawn: Pass, data: Data, prior: Prior
+) -> Array:
+    """Return the rows, with any gaps and mixing scales drawn given the new path."""
+    if not prior.is_augmented:
+        return data.rows
+    return loops.augmented(rng, family, drawn.theta, data.rows, drawn.statistics.path)
+
+
+@njit
+def draw_emissions(
+    rng: Rng, emission: EmissionPrior, stats: Statistics, h: Array
+) -> Parameters:
+    """Move the emissions' hyperparameters in place, and then return a draw of θ."""
+    resample(emission, rng, stats, h)
+    return loops.posterior_draws(rng, build_family(emission, h), stats)
 
 
 def record(state: State, data: Data, prior: Prior, tuning: None) -> Record:
     """Note the sizes, and enough to rebuild the model."""
-    path, hdp, transitions, theta, log_likelihood, terms = state
+    path, hdp, transitions, theta, h, log_likelihood, terms = state
     weights, alpha, gamma, rho = hdp
     return Record(
         _Trace(len(weights) - 1, log_likelihood, alpha, gamma, rho, terms),
-        _PerRow(path, weights, transitions, theta.log_constants, theta.coefficients),
+        _PerRow(path, weights, transitions, theta.log_constants, theta.coefficients, h),
         _Averaged(path[1:] != path[:-1]),
     )
 
 
 BEAM = Sampler(
     name="infinite HMM, beam",
-    version=2,
+    version=3,
     initialise=initialise,
     step=beam_step,
     record=record,

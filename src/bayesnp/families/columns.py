@@ -1,0 +1,84 @@
+"""Giving each of a table's columns a family, and gathering them into blocks."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnp.base.mixed import Levels, check_no_identifiers, find_levels, holds_labels
+from bayesnp.base.options import one_of
+from bayesnp.families import choice
+from bayesnp.numerics.arrays import Array, Indices
+
+#: The family of a column whose values are labels, and not symbols from 0 to V − 1.
+LABELS = "labels"
+#: The families that are joint over their columns. A table has at most one, first.
+JOINT = ("gaussian", "student", "autoregressive")
+
+#: None for each column's own, one family for all, or a mapping from some columns.
+FamilyOption = str | Mapping[Any, str] | None
+
+
+def column_families(
+    table: pd.DataFrame, family: FamilyOption, option: str, choices: Collection[str]
+) -> tuple[list[str], Levels]:
+    """Return each column's family, as the option or its dtype says, and any labels."""
+    columns, named = list(table.columns), family if isinstance(family, Mapping) else {}
+    if strangers := [name for name in named if name not in columns]:
+        raise ValueError(f"{option} names {strangers}, but X's columns are {columns}.")
+    common = None if isinstance(family, Mapping) else family
+    for name in named.values() if common is None else [common]:
+        one_of(*choices)(name, option)
+    names, chosen = [], []
+    for d, (label, column) in enumerate(table.items()):
+        name = named.get(label, common)
+        has_labels = holds_labels(column) or label in named
+        is_labels = has_labels and name in (None, "categorical")
+        names.append(LABELS if is_labels else name or "gaussian")
+        # The user chose a column that is named, or whose categories count as numbers.
+        if label in named or (column.dtype == "category" and not is_labels):
+            chosen.append(d)
+    check_no_identifiers(table, chosen)
+    return names, find_levels(table, [d for d, x in enumerate(names) if x == LABELS])
+
+
+def gather(names: list[str], prior: Any, option: str) -> list[tuple[str, Indices, Any]]:
+    """Return each block's family, its columns, and the prior if that is for it."""
+    kinds = sorted({*names}, key=lambda name: (name not in JOINT, name))
+    if len(kinds) > 1 and kinds[1] in JOINT:
+        raise ValueError(
+            f"{option} has both {kinds[0]!r} and {kinds[1]!r} columns, but they are "
+            "modelled jointly. Give them all one of the two."
+        )
+    takers = [
+        name for name in kinds if name != LABELS and choice.takes_prior(name, prior)
+    ]
+    if prior is not None and not takers:
+        if kinds[0] == LABELS:
+            raise ValueError("prior is not for labels, and X has no other columns.")
+        choice.check_family(kinds[0], option, prior)
+    return [
+        (
+            kind,
+            np.flatnonzero(np.array(names) == kind),
+            prior if kind in takers else None,
+        )
+        for kind in kinds
+    ]
+
+
+def profiles(
+    blocks: Iterable[tuple[Indices, Array]], names: list, levels: Levels
+) -> pd.DataFrame:
+    """Set each block's means side by side, with a column for each label or symbol."""
+    tables = {}
+    for columns, block in blocks:
+        for column, means in zip(columns, block.swapaxes(0, 1), strict=True):
+            if means.ndim == 1:
+                tables[column] = pd.DataFrame({names[column]: means})
+            else:
+                labels = levels.get(column, range(means.shape[1]))
+                titles = [f"{names[column]}={label}" for label in labels]
+                tables[column] = pd.DataFrame(means[:, : len(titles)], columns=titles)
+    return pd.concat([tables[d] for d in sorted(tables)], axis=1)

@@ -1,0 +1,100 @@
+"""What a state emits: a table's columns in blocks, which are independent given it."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesnp.base.ties import LEAST_NOISE, jitter
+from bayesnp.families.base import Family, Options, Parameters
+from bayesnp.families.categorical import Categorical, for_labels
+from bayesnp.families.choice import family_for
+from bayesnp.families.columns import LABELS, gather
+from bayesnp.families.gaussian import Gaussian
+from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
+from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, joined
+from bayesnp.families.product import factors, side_by_side
+from bayesnp.numerics.arrays import Array, Mask, Rng
+
+
+class Emissions:
+    """The blocks for some training steps, with priors that are given or set from them.
+
+    Attributes
+    ----------
+    columns, families : list
+        Each block's.
+    family : Family
+        Their product.
+    """
+
+    def __init__(
+        self, X: Array, names: list[str], prior: Any, options: Options
+    ) -> None:
+        blocks = gather(names, prior, "emission")
+        self.columns = [columns for _, columns, _ in blocks]
+        self.families = [
+            _family(name, X[:, columns], own, options, X.shape[1] > 1)
+            for name, columns, own in blocks
+        ]
+        self._is_given = [own is not None for *_, own in blocks]
+        self._examples = self._encode(X[:1], np.ones(1, bool))
+        self.family: Family = side_by_side(self.families, self._examples)
+
+    def encode(self, X: Array, first: Mask) -> Array:
+        """Return the product's rows. One that is missing whole is all NaN."""
+        rows = np.hstack(self._encode(X, first))
+        rows[np.isnan(X).all(axis=1) | np.isnan(rows[:, 0])] = np.nan
+        return rows
+
+    def check(self, X: Array) -> None:
+        """Refuse observations that a family cannot give."""
+        for columns, family in zip(self.columns, self.families, strict=True):
+            family.check(X[:, columns])
+
+    def learnt(self, X: Array) -> tuple[Hyperprior, Array]:
+        """Return a hyperprior over the priors not given, and X with its ties spread.
+
+        A learnt prior would otherwise shrink a state onto each rounded value.
+        """
+        X, observed = X.copy(), ~np.isnan(X).all(axis=1)
+        hyperpriors: list[Hyperprior] = []
+        blocks = zip(self.columns, self.families, self._is_given, strict=True)
+        for columns, family, is_given in blocks:
+            if is_given:
+                hyperpriors.append(Fixed(family, np.zeros(0)))
+            elif isinstance(family, Gaussian):
+                values = X[cells := np.ix_(observed, columns)]
+                hyperpriors.append(own := GaussianHyperprior.about(family, values))
+                bound = 1e100 * own.scale
+                Z = np.clip(values - own.centre, -bound, bound) / own.scale
+                X[cells] += jitter(Z, LEAST_NOISE) * own.scale
+            else:
+                hyperpriors.append(Strengths(family, np.zeros(len(columns))))
+        return joined(hyperpriors, self._examples), X
+
+    def simulate(self, rng: Rng, theta: Parameters, past: Array) -> Array:
+        """Draw a step from each θ, after ``past``, of shape (K, lags, D)."""
+        X = np.empty(past.shape[::2])
+        for columns, (family, own) in self._factors(theta):
+            X[:, columns] = family.simulate(rng, own, past[:, :, columns])
+        return X
+
+    def describe(self, theta: Parameters) -> list[dict[str, Array]]:
+        """Return each block's θ, by name and in the data's own units."""
+        return [family.describe(own) for _, (family, own) in self._factors(theta)]
+
+    def _factors(self, theta: Parameters) -> Any:
+        return zip(self.columns, factors(self.family, theta), strict=True)
+
+    def _encode(self, X: Array, first: Mask) -> list[Array]:
+        pairs = zip(self.columns, self.families, strict=True)
+        return [family.encode(X[:, columns], first) for columns, family in pairs]
+
+
+def _family(
+    name: str, X: Array, prior: Any, options: Options, has_gaps: bool
+) -> Family:
+    family = for_labels(X) if name == LABELS else family_for(name, X, prior, options)
+    return (
+        family.with_gaps() if has_gaps and isinstance(family, Categorical) else family
+    )
