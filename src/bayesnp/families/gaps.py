@@ -94,11 +94,18 @@ def log_kernel(W: Array, k: int, rows: Array, t: int, D: int, nu: float) -> floa
 
     Here and below, P = WₖᵀWₖ, and the noise of the D values has ν degrees of freedom.
     """
-    _, gaps, _, log_factor, distance = _at_mean(W, k, rows, t)
+    gap = 0
+    for d in range(rows.shape[1]):
+        if math.isnan(rows[t, d]):
+            gap, D = -1 if gap else d, D - 1
+    if gap > 0:
+        log_factor, distance = _one_gap(W, k, rows, t, gap)
+    else:
+        _, _, _, log_factor, distance = _at_mean(W, k, rows, t)
     if nu == math.inf:
         return log_factor - distance / 2
-    log = log_factor + student_constant(nu, D - len(gaps))
-    return log - (nu + D - len(gaps)) / 2 * math.log1p(distance / nu)
+    log = log_factor + student_constant(nu, D)
+    return log - (nu + D) / 2 * math.log1p(distance / nu)
 
 
 @jitable
@@ -165,6 +172,20 @@ def _at_mean(
     gaps, noise, root = workspace(row[0])
     log_factor = condition(P, row[0], gaps, noise, root)
     return row[0], gaps, root, log_factor, squared_norm(W, k, row, 0, W.shape[1], M)
+
+
+@in_loop
+def _one_gap(W: Array, k: int, rows: Array, t: int, gap: int) -> tuple[float, float]:
+    """Return the last two of those for the usual case, which needs no matrix."""
+    square, pull, precision = 0.0, 0.0, 0.0
+    for m in range(W.shape[1]):
+        z = 0.0
+        for j in range(rows.shape[1]):
+            z += W[k, m, j] * (0.0 if j == gap else rows[t, j])
+        square, pull = square + z * z, pull + z * W[k, m, gap]
+        precision += W[k, m, gap] ** 2
+    distance = max(square - pull * (pull / precision), 0.0)
+    return (_LOG_2PI - math.log(precision)) / 2, distance
 
 
 @in_loop

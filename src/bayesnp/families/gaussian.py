@@ -117,7 +117,9 @@ class Gaussian(_Prior, Family):
         distance, nu = _norm(theta.coefficients, k, rows, t), self.noise_dof
         if math.isnan(distance):
             W, D = theta.coefficients, len(self.origin)
-            return theta.log_constants[k] + gaps.log_kernel(W, k, rows, t, D, nu)
+            return theta.log_constants[k] + gaps.log_kernel(
+                W, np.intp(k), rows, np.intp(t), D, nu
+            )
         if nu == math.inf:
             return theta.log_constants[k] - distance / 2
         constant = theta.log_constants[k] + self.student_constant

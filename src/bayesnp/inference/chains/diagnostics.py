@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_R_HAT = 1.05
+# What Vehtari et al. (2021) ask for. A rule that stopped at the warning's own limit
+# would stop at a lucky draw.
+_GOOD_R_HAT, _GOOD_SIZE = 1.01, 400
 _LEAST_DRAWS = 4  # ArviZ's own limit
 
 
@@ -75,6 +78,17 @@ def find_fault(trace: Mapping[str, NDArray]) -> str | None:
     who = "The chains" if len(values) > 1 else "The two halves of the chain"
     found = ", ".join(faults)
     return f"{who} disagree: R-hat should be under {MAX_R_HAT}, but is {found}."
+
+
+def has_converged(trace: Mapping[str, NDArray]) -> bool:
+    """Say whether more draws are needless: each entry is precise, or never varies."""
+    from arviz_stats.base import array_stats
+
+    varying = [x for values in trace.values() for x in _entries(values) if np.ptp(x)]
+    return all(
+        _r_hat(x[None]) <= _GOOD_R_HAT and array_stats.ess(x) >= _GOOD_SIZE
+        for x in varying
+    )
 
 
 def entry_labels(name: str, shape: tuple[int, ...]) -> list[str]:

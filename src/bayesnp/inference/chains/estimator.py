@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from bayesnp.inference.chains.diagnostics import as_dataset, find_fault, summari
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.runner import run_chains
 from bayesnp.inference.chains.sampler import Quantities, Sampler
+from bayesnp.inference.chains.stopping import budget_for, next_length
 from bayesnp.numerics.arrays import Rng, Seed
 from bayesnp.numerics.interrupts import noted
 
@@ -44,7 +45,7 @@ class SamplingMixin:
     """
 
     n_warmup: int
-    n_draws: int
+    n_draws: int | None
     n_chains: int
     random_state: Seed
     n_jobs: int | None
@@ -52,6 +53,8 @@ class SamplingMixin:
     checkpoint: str | PathLike | None
 
     _run: Run | None = None
+    #: The most draws of each chain on a small table, if ``n_draws`` is None.
+    _budget: ClassVar[int] = 4000
 
     @property
     def trace_(self) -> "xr.Dataset":
@@ -105,7 +108,8 @@ class SamplingMixin:
         self._check_sampling_options()
         read_count(n_warmup, "n_warmup", 0)
         n_draws = self.n_draws if n_draws is None else n_draws
-        read_count(n_draws, "n_draws")
+        if n_draws is not None:
+            read_count(n_draws, "n_draws")
         run = run.carried_over(move, sampler or run.sampler, data, prior, int(n_warmup))
         self._draw(run, n_draws)
 
@@ -130,18 +134,23 @@ class SamplingMixin:
         if self.checkpoint is not None:
             check_scalar(self.checkpoint, "checkpoint", (str, PathLike))
 
-    def _draw(self, run: Run, n_draws: int) -> None:
+    def _draw(self, run: Run, n_draws: int | None) -> None:
         options: dict[str, Any] = {"n_jobs": self.n_jobs, "progress": self.progress}
-        with noted() as presses, self._resumed(run, n_draws) as (run, save):
-            run = run_chains(run, int(n_draws), presses, save, **options)
+        goal = partial(self._goal, n_draws)
+        with noted() as presses, self._resumed(run, goal) as (run, save):
+            n = goal(run)
+            while True:
+                run = run_chains(run, n, presses, save, **options)
+                if run.n_draws < n or presses.count or (n := goal(run)) <= run.n_draws:
+                    break
             self._run, self.n_draws_ = run, run.n_draws
             self._summarise(run)
             fault = find_fault(_judged(run))
-        if (n_left := n_draws - run.n_draws) > 0 or presses.count:
+        if (n_left := n - run.n_draws) > 0 or presses.count:
             if not is_whole_job(self):
                 raise KeyboardInterrupt
             warn(
-                f"Interrupted after {run.n_draws} of {n_draws} draws, which are kept."
+                f"Interrupted after {run.n_draws} of {n} draws, which are kept."
                 + (f" sample_more({n_left}) makes the rest." if n_left > 0 else "")
             )
         for message in run.sampler.faults(run.trace()) if run.sampler.faults else ():
@@ -150,8 +159,18 @@ class SamplingMixin:
             advice = "Call sample_more, or fit again with a larger n_warmup."
             warn(f"{fault} {advice} {run.sampler.advice}".strip(), ConvergenceWarning)
 
+    def _goal(self, n_draws: int | None, run: Run) -> int:
+        """Return the draws to have next, which for a finished run it has already."""
+        if n_draws is not None:
+            return int(n_draws)
+        return next_length(
+            _judged(run), run.n_draws, budget_for(run.data, self._budget)
+        )
+
     @contextmanager
-    def _resumed(self, run: Run, n_draws: int) -> Iterator[tuple[Run, Callable]]:
+    def _resumed(
+        self, run: Run, goal: Callable[[Run], int]
+    ) -> Iterator[tuple[Run, Callable]]:
         """Give the run to go on from, and the way to save it."""
         self.checkpoint_ = None
         if self.checkpoint is None:
@@ -161,10 +180,11 @@ class SamplingMixin:
         self.checkpoint_ = file.path
         load = partial(file.load, run, any_seed=is_new and self.random_state is None)
         # A finished run needs no lock, so it opens from a folder that is read-only.
-        with nullcontext() if (stored := load()).n_draws >= n_draws else file.locked():
-            stored = stored if stored.n_draws >= n_draws else load()
+        is_finished = (stored := load()).n_draws >= goal(stored)
+        with nullcontext() if is_finished else file.locked():
+            stored = stored if is_finished else load()
             # An old copy of a model, asked for more, may be behind its own file.
-            if is_new or stored.n_draws <= n_draws:
+            if is_new or stored.n_draws <= goal(stored):
                 yield max(run, stored, key=lambda each: each.n_sweeps), file.save
             else:
                 yield run, _discard
@@ -176,7 +196,7 @@ class SamplingOptions(SamplingMixin):
 
     _: KW_ONLY
     n_warmup: Natural = 200
-    n_draws: Count = 1000
+    n_draws: Count | None = 1000
     n_chains: Count = 4
     random_state: Seed = 0
     n_jobs: Annotated[int, whole(-math.inf)] | None = None

@@ -47,8 +47,9 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
     n_threads: Count = 1
     scheduler: Annotated[str, partial(check_scalar, target_type=str)] | None = None
     n_warmup: int = 500
-    n_draws: int = 1500
+    n_draws: int | None = None
 
+    _budget = 12_000
     _shared_step: ClassVar[Any] = staticmethod(shared_step)
 
     def _read_model(
@@ -57,7 +58,7 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         hyperpriors = Hyperpriors(
             read_concentration(self.concentration, "concentration", (1.0, 0.1)),
             read_concentration(self.top_concentration, "top_concentration", (2.0, 1.0)),
-            share_prior(self.stickiness, 0.5),
+            share_prior(self.stickiness, 10.0),
         )
         values = self._read_training(X, lengths, y)
         emission, values = self._emissions.learnt(values)
@@ -69,7 +70,7 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         prior = Prior(emission, hyperpriors, is_augmented, moves, n_labels)
         return Data.of(rows, first), prior
 
-    def _draw(self, run: Run, n_draws: int) -> None:
+    def _draw(self, run: Run, n_draws: int | None) -> None:
         if self.scheduler is None and self.n_threads == 1:
             return super()._draw(run, n_draws)
         if self.scheduler is None:
@@ -151,6 +152,6 @@ def read_concentration(
     return Hyperprior(float(value))
 
 
-def share_prior(value: float | None, start: float) -> Hyperprior:
-    """Hold a share fixed, or for None learn it under a uniform prior."""
-    return Hyperprior(start, 1.0, 1.0) if value is None else Hyperprior(float(value))
+def share_prior(value: float | None, a: float) -> Hyperprior:
+    """Hold a share fixed, or for None learn it under a Beta(a, 1) prior."""
+    return Hyperprior(0.9, a, 1.0) if value is None else Hyperprior(float(value))

@@ -72,6 +72,7 @@ class BlockDiagonalHMM(SampledHMM):
     block_concentration: Concentration = None
     cohesion: Share | None = None
 
+    _budget = 1500
     _shared_step = staticmethod(step)
 
     @all_or_nothing
@@ -86,7 +87,7 @@ class BlockDiagonalHMM(SampledHMM):
         read_count(
             self.max_states, "max_states", max(prior.n_initial_states, 2), _MOST_STATES
         )
-        L, cohesion = int(self.max_states), share_prior(self.cohesion, 0.9)
+        L, cohesion = int(self.max_states), share_prior(self.cohesion, 1.0)
         self._sample(BLOCKS, data, Prior(prior, L, zeta, cohesion))
         return self
 

@@ -18,7 +18,7 @@ from bayesnp.numerics.draws import LEAST, draw_log_beta, fill_dirichlet
 from bayesnp.numerics.jit import njit
 
 MAX_STATES = 2000
-_N_WALKS = 6
+_N_WALKS, _ALL = 6, np.intp(-1)
 
 
 class Hyperprior(NamedTuple):
@@ -89,10 +89,10 @@ def redraw(rng: Rng, old: HDP, counts: Array, priors: Hyperpriors) -> HDP:
 
 
 @lean
-def log_transitions(counts: Array, hdp: HDP, a: int = -1, b: int = -1) -> float:
+def log_transitions(counts: Array, hdp: HDP, a: int, b: int) -> float:
     """Return the log probability of a path with π integrated out.
 
-    Given two states, it is only the terms of the transitions into them and out of them.
+    Only the transitions into states a and b and out of them count, or with −1 all do.
     """
     (weights, alpha, _, rho), log = hdp, 0.0
     for row in range(len(counts)):
@@ -131,7 +131,11 @@ def walk_alpha_and_rho(rng: Rng, hdp: HDP, counts: Array, priors: Hyperpriors) -
 @lean
 def _log_posterior(counts: Array, hdp: HDP, priors: Hyperpriors) -> float:
     (_, alpha, _, rho), (_, shape, rate) = hdp, priors.concentration
-    log = log_transitions(counts, hdp) + shape * math.log(alpha) - rate * alpha
+    log = (
+        log_transitions(counts, hdp, _ALL, _ALL)
+        + shape * math.log(alpha)
+        - rate * alpha
+    )
     _, a, b = priors.stickiness
     return log + (a * math.log(rho) + b * math.log1p(-rho) if a else 0.0)
 

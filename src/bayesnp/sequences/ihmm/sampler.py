@@ -49,7 +49,7 @@ class Moves(NamedTuple):
     @classmethod
     def for_steps(cls, T: int) -> "Moves":
         """Open the transitions that a path may well make. On long ones, do so less."""
-        return cls(min(_CAPPED_STEPS / T, 1.0), 1 / (T + 10), 5 + min(T // 2000, 100))
+        return cls(min(_CAPPED_STEPS / T, 1.0), 3 / (T + 10), 10 + min(T // 2000, 100))
 
 
 class Prior(NamedTuple):

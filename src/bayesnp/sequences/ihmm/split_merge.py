@@ -31,6 +31,8 @@ from bayesnp.sequences.ihmm.hdp import HDP, base, log_transitions
 
 # A split of more steps than this is tried only so often that it costs as much.
 _USUAL_STEPS = 100
+# Without this in a proposal's urns, a small α lets the first steps decide the rest.
+_PSEUDO_COUNT = 0.1
 
 
 @njit
@@ -122,8 +124,8 @@ def _allocate(
     """Return each member's side and log q, or stop once that is below ``least``.
 
     A stretch of members is drawn at once, by a backward and a forward pass, under the
-    predictives of those before it. A stretch of one suits two copies of a state, and
-    longer ones find where a regime ends. If the founders differ, the sides follow the
+    predictives of those before it. Stretches grow as those settle, and so can see
+    where a regime ends. If the founders differ, the sides follow the
     path. The merged ``counts`` become those of the sides.
     """
     (a, b), n, T = pair, len(members), len(path)
@@ -135,9 +137,9 @@ def _allocate(
     for k in range(counts.shape[1]):
         counts[a + 1, k] = counts[k + 1, a] = counts[0, a] = 0.0
     sides, odds = np.zeros(n, np.intp), np.empty((n, 2))
-    growth, start, log_q = rng.random() ** 2 / 2, 0, 0.0
+    start, log_q = 0, 0.0
     while start < n and log_q > least:
-        end, ahead = min(start + 1 + int(growth * start), n), 1.0
+        end, ahead = min(start + 1 + start // 5, n), 1.0
         for m in range(end - 1, start - 1, -1):
             t, log = members[m], 0.0
             if t == founders[0] or t == founders[1]:
@@ -183,8 +185,12 @@ def _allocate(
 
 @in_loop
 def _urn(hdp: HDP, counts: Array, row: int, k: int) -> float:
-    """Return a transition's weight, which is kept from underflowing."""
-    return hdp[1] * base(hdp.weights, hdp.stickiness, row, k) + counts[row, k] + 1e-30
+    """Return a transition's weight, given those that have been allocated."""
+    return (
+        hdp[1] * base(hdp.weights, hdp.stickiness, row, k)
+        + counts[row, k]
+        + _PSEUDO_COUNT
+    )
 
 
 @jitable
