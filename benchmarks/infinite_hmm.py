@@ -20,6 +20,8 @@ from bayesnp.sequences import InfiniteHMM
 from bayesnp.sequences.ihmm import parallel, sampler
 
 K, STAY, N_TIMED = 20, 0.9, 10
+# Enough sweeps to hold their share of the slow ones, whose slices are capped.
+N_MIXED = 300
 TRANSITIONS = staying(K, STAY)
 
 
@@ -35,9 +37,9 @@ def warmed_up(X: np.ndarray, lengths: list[int] | None = None):
     return model.fit(X, lengths=lengths)._run
 
 
-def sweeps(run, using=sampler.BEAM) -> sampler.State:
+def sweeps(run, using=sampler.BEAM, n: int = N_TIMED) -> sampler.State:
     """Make and record the same sweeps each time."""
-    [task] = replace(run, sampler=using).tasks(N_TIMED)
+    [task] = replace(run, sampler=using).tasks(n)
     return task().chain.state
 
 
@@ -48,7 +50,7 @@ def against_hmmlearn(gap: float) -> dict[str, str]:
     run = warmed_up(X)
     (theirs, _), (beam, state), (gibbs, _) = race(
         partial(peer.score, X),
-        partial(sweeps, run),
+        partial(sweeps, run, n=N_MIXED),
         partial(sweeps, run, sampler.GIBBS),
         clock=time.process_time,
     )
@@ -56,8 +58,8 @@ def against_hmmlearn(gap: float) -> dict[str, str]:
         "Means apart (sd)": f"{gap:g}",
         "States": f"{len(state.transitions) - 1}",
         "hmmlearn's forward pass (ms)": f"{1e3 * theirs:.0f}",
-        "Beam sweep (ms)": f"{1e3 * beam / N_TIMED:.0f}",
-        "Ratio": f"{theirs / beam * N_TIMED:.1f}×",
+        "Beam sweep (ms)": f"{1e3 * beam / N_MIXED:.0f}",
+        "Ratio": f"{theirs / beam * N_MIXED:.1f}×",
         "Gibbs sweep (ms)": f"{1e3 * gibbs / N_TIMED:.0f}",
     }
 

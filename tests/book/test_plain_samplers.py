@@ -39,8 +39,8 @@ def hmm(rng, path, is_plain):
     if is_plain:
         likelihoods = np.exp(loops.log_densities(FAMILY, THETA, DATA.rows))
         return plain.beam_path(rng, likelihoods, PI[0, :3], PI[1:, :3], path)
-    slices = beam.draw_slices(rng, PI, path, DATA.first)
-    return beam.draw_path(rng, FAMILY, THETA, PI, DATA, *slices, path)[0]
+    slices = beam.draw_slices(rng, PI, path, DATA.first, 1.0)
+    return beam.draw_path(rng, FAMILY, THETA, PI, DATA, *slices, 1.0, path)[0]
 
 
 def ibp(rng, Z, is_plain):

@@ -7,9 +7,11 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 from sklearn.metrics import adjusted_rand_score
 
+from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.families import loops
 from bayesnp.families.base import SCREEN_ROWS, Options
 from bayesnp.families.choice import COLLAPSIBLE, FAMILIES, family_for
+from bayesnp.families.gapped import Gapped
 from bayesnp.mixtures import BayesianHierarchicalClustering, DirichletProcessMixture
 from bayesnp.mixtures.blocks import Blocks
 from bayesnp.sequences import FiniteHMM, InfiniteHMM
@@ -62,6 +64,25 @@ def test_densities_are_scipys(name):
     assert_allclose(loops.log_densities(family, theta, rows)[:, 0], expected)
 
 
+@pytest.mark.parametrize("dof", [np.inf, 3.0])
+@pytest.mark.parametrize("seen", [[0, 2], [1]])
+def test_a_gaussians_gaps_are_integrated_out_averaged_over_and_drawn(dof, seen):
+    prior = NormalInverseWishart([1, 2, 3], 1, 5, np.eye(3) + 1)
+    family, x = Gapped.of(prior, np.zeros(3), 0, dof), np.full((1, 3), np.nan)
+    theta, x[0, seen] = draw(family, loops.empty_statistics(family, 1), 1), 0.5
+    ([m], [C]), rows = family.describe(theta).values(), family.encode(x)
+    peer = stats.multivariate_t(m[seen], C[np.ix_(seen, seen)], dof)
+    assert_allclose(loops.log_densities(family, theta, rows), peer.logpdf(x[:, seen]))
+
+    rng, many = np.random.default_rng(0), np.zeros(N_DRAWS, np.int16)
+    drawn = loops.augmented(rng, family, theta, rows[many], many)
+    [sums] = loops.soft_statistics(family, theta, rows, np.ones((1, 1))).sums
+    slopes = np.linalg.solve(C[np.ix_(seen, seen)], C[seen])
+    assert_allclose(sums[0, 1:] / sums[0, 0], m + (0.5 - m[seen]) @ slopes)
+    products = drawn[:, :, None] * drawn[:, None]
+    assert (abs(products.mean(0) - sums) <= 4 * stats.sem(products) + 1e-9).all()
+
+
 @each_conjugate
 def test_marginals_and_expected_densities_are_means_over_draws(name):
     family, _, rows, before = given(name, 5)
@@ -75,7 +96,7 @@ def test_marginals_and_expected_densities_are_means_over_draws(name):
     assert_allclose(family.log_likelihood(theta, before), expected[:5].sum())
 
 
-@pytest.mark.parametrize("name", COLLAPSIBLE)
+@each_conjugate
 def test_clusters_predict_and_update_as_their_marginals_say(name):
     (family, _, rows, before), after = given(name, 5), given(name)[3]
     marginals = np.ravel([loops.log_marginals(family, s) for s in (before, after)])
@@ -88,7 +109,7 @@ def test_clusters_predict_and_update_as_their_marginals_say(name):
         screen, marks = np.zeros((SCREEN_ROWS, 1)), np.zeros(1)
         family.write_screen(cluster, 0, 0.0, screen)
         family.screen_row(cluster, screen, rows, 5, log - 1e-9, marks)
-        assert inside or marks[0] > 0
+        assert inside or marks[0] > 0 or name not in COLLAPSIBLE
         loops.move_row(family, cluster, 0, rows, 5, 1 - 2 * inside)
 
 

@@ -41,8 +41,8 @@ PRIORS = {"vague": ((1, 1), (2, 1)), "strong": ((6, 15), (16, 4)), "fixed": (0.4
 STAYS = (0.75, 0.95, 0.999)
 N_TRAIN, N_TEST = 1000, 4000
 SEGMENTERS: dict[str, Any] = {
-    "iHMM": InfiniteHMM,
-    "sticky iHMM": lambda **options: InfiniteHMM(stickiness=None, **options),
+    "iHMM": lambda **options: InfiniteHMM(stickiness=0, **options),
+    "sticky iHMM": InfiniteHMM,
     "block-diagonal": lambda **options: BlockDiagonalHMM(max_states=80, **options),
 }
 
@@ -50,7 +50,10 @@ SEGMENTERS: dict[str, Any] = {
 def race(task: Task) -> dict[str, float]:
     """Follow one sampler's error as it leaves a random start."""
     name, *variant = task.dataset.split()
-    rng, options = np.random.default_rng(task.repeat), {"n_initial_states": 20}
+    rng, options = (
+        np.random.default_rng(task.repeat),
+        {"n_initial_states": 20, "stickiness": 0},
+    )
     if name == "cyclic":
         (X, truth), sweeps = simulate.cyclic(rng), SWEEPS
         model = InfiniteHMM("categorical", prior=DirichletCategorical(np.ones(3)))
@@ -74,12 +77,11 @@ def race(task: Task) -> dict[str, float]:
 
 
 def well_log_model(method: str, X: Array) -> InfiniteHMM:
-    """Return the paper's Cauchy emissions, or Student's t with a learnt scale."""
+    """Return the paper's model and sampler, or the defaults under Student's t."""
     if method == "Student":
         return InfiniteHMM("student")
-    return InfiniteHMM(
-        "student", dof=1, prior=NormalNormal(X.mean(), X.std(), 2 * X.std())
-    )
+    prior = NormalNormal(X.mean(), X.std(), 2 * X.std())
+    return InfiniteHMM("student", dof=1, prior=prior, stickiness=0, inference="beam")
 
 
 def well_log(task: Task) -> dict[str, float]:
@@ -103,7 +105,9 @@ def alice(task: Task) -> dict[str, float]:
     def mixture(chains: list[tuple[Array, Parameters]]) -> float:
         rows, first = model._read(test, None)
         logs = [
-            forward(log_densities(model._family, theta, rows), pi, first).sum()
+            forward(
+                log_densities(model._emissions.family(), theta, rows), pi, first
+            ).sum()
             for pi, theta in chains
         ]
         return logsumexp(logs, b=1 / len(logs))
@@ -122,8 +126,9 @@ def alice(task: Task) -> dict[str, float]:
         }
 
     model = InfiniteHMM("categorical", concentration=1, top_concentration=4, **options)
+    model.set_params(stickiness=0, inference="beam")
     model.set_params(n_warmup=1000, n_draws=10_000, n_chains=1).fit(train)
-    run, family, centres = model._fitted_run(), model._family, []
+    run, family, centres = model._fitted_run(), model._emissions.family(), []
     for [draw] in run.kept.values():
         # One more state, with no counts, stands for all that the path never visits.
         path, K = draw["states"], len(draw["weights"])

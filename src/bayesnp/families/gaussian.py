@@ -22,10 +22,9 @@ from scipy.special import digamma
 
 from bayesnp.base.robust import robust_units
 from bayesnp.base.scaling import column_means
-from bayesnp.families import gaps
 from bayesnp.families.base import Clusters, Family, Options, Parameters, Statistics, add
 from bayesnp.families.norms import lag_norm, mahalanobis, squared_norm
-from bayesnp.families.scales import draw_scale, mean_scale, student_constant
+from bayesnp.families.scales import draw_scale, mean_scale, scale_row, student_constant
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.numerics.dispatch import glue, in_loop, lean
 from bayesnp.numerics.triangular import factorise, invert, update_inverse
@@ -80,10 +79,10 @@ class Gaussian(_Prior, Family):
         return len(self.origin), len(self.root)
 
     def add(self, sums: Array, k: int, rows: Array, t: int, weight: float) -> None:
-        for i in range(rows.shape[1]):
-            weighted = weight * rows[t, i]
-            for j in range(rows.shape[1]):
-                sums[k, i, j] += weighted * rows[t, j]
+        if rows.shape[1] == 2:  # The loops would cost most.
+            _add_product(sums, k, rows, t, weight, 2)
+        else:
+            _add_product(sums, k, rows, t, weight, rows.shape[1])
 
     def log_marginal(self, stats: Statistics, k: int) -> float:
         D, n = len(self.origin), stats.counts[k]
@@ -115,11 +114,6 @@ class Gaussian(_Prior, Family):
 
     def log_density(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
         distance, nu = _norm(theta.coefficients, k, rows, t), self.noise_dof
-        if math.isnan(distance):
-            W, D = theta.coefficients, len(self.origin)
-            return theta.log_constants[k] + gaps.log_kernel(
-                W, np.intp(k), rows, np.intp(t), D, nu
-            )
         if nu == math.inf:
             return theta.log_constants[k] - distance / 2
         constant = theta.log_constants[k] + self.student_constant
@@ -204,21 +198,14 @@ class Gaussian(_Prior, Family):
     def add_expected(
         self, theta: Parameters, sums: Array, k: int, rows: Array, t: int, share: float
     ) -> None:
-        W, D, nu = theta.coefficients, len(self.origin), self.noise_dof
-        if gaps.has_gaps(rows, t):
-            gaps.add_expected(W, sums, k, rows, t, D, nu, share)
-        else:
-            scale = mean_scale(nu, D, _norm(W, k, rows, t)) if nu < math.inf else 1.0
-            add(self, sums, k, rows, t, share * scale)
+        if self.noise_dof < math.inf:
+            distance = _norm(theta.coefficients, k, rows, t)
+            share *= mean_scale(self.noise_dof, len(self.origin), distance)
+        add(self, sums, k, rows, t, share)
 
     def augment(self, rng: Rng, theta: Parameters, k: int, rows: Array, t: int) -> None:
-        W, D, nu = theta.coefficients, len(self.origin), self.noise_dof
-        if gaps.has_gaps(rows, t):
-            scale = gaps.draw(rng, W, k, rows, t, D, nu)
-        else:
-            scale = draw_scale(rng, nu, D, _norm(W, k, rows, t))
-        for j in range(rows.shape[1]):
-            rows[t, j] *= math.sqrt(scale)
+        distance = _norm(theta.coefficients, k, rows, t)
+        scale_row(rows, t, draw_scale(rng, self.noise_dof, len(self.origin), distance))
 
     def n_lags(self) -> int:
         return (len(self.root) - 1) // len(self.origin) - 1
@@ -432,6 +419,16 @@ def _log1p(x: float) -> float:
         return math.log(1 + x)
     s = x / (2 + x)
     return s * (2 + s * s * (2 / 3 + s * s * 0.4))
+
+
+@in_loop
+def _add_product(
+    sums: Array, k: int, rows: Array, t: int, weight: float, M: int
+) -> None:
+    for i in range(M):
+        weighted = weight * rows[t, i]
+        for j in range(M):
+            sums[k, i, j] += weighted * rows[t, j]
 
 
 @in_loop

@@ -77,6 +77,7 @@ class GaussianHyperprior(_Units, Hyperprior):
         h[_NU], h[_SIZE] = logit(1 / 20 / D), logs.mean()
         h[_C : _C + D] = logs - logs.mean()
         h[_row(D, 0) :] *= np.repeat(np.exp(h[_C : _C + D] / 2), D)
+        h = np.round(h * 2**24) / 2**24  # The last digits vary by processor.
         return cls(family.origin, scale, h, False, family.n_lags(), family.noise_dof)
 
     def family(self, h: Array) -> Gaussian:

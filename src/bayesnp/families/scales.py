@@ -6,7 +6,7 @@ shape is (ν + D) / 2 and its rate (ν + d) / 2. With ν = ∞ it is 1.
 
 import math
 
-from bayesnp.numerics.arrays import Rng
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import in_loop, lean
 
 
@@ -30,3 +30,10 @@ def draw_scale(rng: Rng, nu: float, D: int, distance: float) -> float:
     if nu == math.inf:
         return 1.0
     return 2 * rng.standard_gamma((nu + D) / 2) / (nu + distance)
+
+
+@in_loop
+def scale_row(rows: Array, t: int, scale: float) -> None:
+    """Multiply a row by √w, after which its noise has covariance Σ."""
+    for j in range(rows.shape[1]):
+        rows[t, j] *= math.sqrt(scale)

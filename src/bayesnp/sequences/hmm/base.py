@@ -18,7 +18,7 @@ from bayesnp.base.fitting import estimator
 from bayesnp.base.inputs import TakesGaps
 from bayesnp.base.mixed import Levels, as_table, read_mixed
 from bayesnp.conjugate import Conjugate
-from bayesnp.families.base import Family, Options, Parameters
+from bayesnp.families.base import Options, Parameters
 from bayesnp.families.choice import FAMILIES
 from bayesnp.families.columns import JOINT, column_families, profiles
 from bayesnp.families.loops import log_densities
@@ -60,10 +60,6 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
     _forecast_seed: int
     _timeline: Timeline
     _described: tuple[str, ...] = ()
-
-    @property
-    def _family(self) -> Family:
-        return self._emissions.family
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return log p(xₜ | the steps before it in X), for each step.
@@ -217,7 +213,7 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
 
     def _log_densities(self, theta: Parameters, rows: Array) -> Array:
         check_cells(len(rows), len(theta.log_constants))
-        return log_densities(self._family, theta, rows)
+        return log_densities(self._emissions.family(rows), theta, rows)
 
     def _decode(self, series: Series) -> Indices:
         logs = self._log_densities(self._theta, series.rows)

@@ -32,7 +32,8 @@ def check_dispersion(X: Array, first: Mask, names: list[str], options: Options) 
             Series(emissions.encode(X, first), first),
             np.random.default_rng(0),
         )
-        bounds.append(best_states(rng, emissions.family, series, MOST_STATES)[0])
+        family = emissions.family(series.rows)
+        bounds.append(best_states(rng, family, series, MOST_STATES)[0])
     if (gain := bounds[1] - bounds[0]) > _CLEAR_GAIN:
         warn(
             "The counts vary too much for 'poisson', and noise becomes states. "

@@ -1,6 +1,6 @@
 """What a state emits: a table's columns in blocks, which are independent given it."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayesnp.families.base import Family, Options, Parameters
 from bayesnp.families.categorical import Categorical, for_labels
 from bayesnp.families.choice import family_for
 from bayesnp.families.columns import LABELS, gather
+from bayesnp.families.gapped import Gapped, WithGaps
 from bayesnp.families.gaussian import Gaussian
 from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
 from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, joined
@@ -23,8 +24,6 @@ class Emissions:
     ----------
     columns, families : list
         Each block's.
-    family : Family
-        Their product.
     """
 
     def __init__(
@@ -38,7 +37,13 @@ class Emissions:
         ]
         self._is_given = [own is not None for *_, own in blocks]
         self._examples = self._encode(X[:1], np.ones(1, bool))
-        self.family: Family = side_by_side(self.families, self._examples)
+
+    def family(self, rows: Array | None = None) -> Family:
+        """Return the blocks' product, in a form that takes any gaps in these rows."""
+        first, *others = self.families
+        if rows is not None and has_gaps(rows):
+            first = Gapped(*cast(Gaussian, first))
+        return side_by_side([first, *others], self._examples)
 
     def encode(self, X: Array, first: Mask) -> Array:
         """Return the product's rows. One that is missing whole is all NaN."""
@@ -51,8 +56,8 @@ class Emissions:
         for columns, family in zip(self.columns, self.families, strict=True):
             family.check(X[:, columns])
 
-    def learnt(self, X: Array) -> tuple[Hyperprior, Array]:
-        """Return a hyperprior over the priors not given, and X with its ties spread.
+    def learnt(self, X: Array, first: Mask) -> tuple[Hyperprior, Array]:
+        """Return a hyperprior over the priors not given, and rows with ties spread.
 
         A learnt prior would otherwise shrink a state onto each rounded value.
         """
@@ -70,7 +75,9 @@ class Emissions:
                 X[cells] += jitter(Z, LEAST_NOISE) * own.scale
             else:
                 hyperpriors.append(Strengths(family, np.zeros(len(columns))))
-        return joined(hyperpriors, self._examples), X
+        if has_gaps(rows := self.encode(X, first)):
+            hyperpriors[0] = WithGaps(hyperpriors[0], hyperpriors[0].start)
+        return joined(hyperpriors, self._examples), rows
 
     def simulate(self, rng: Rng, theta: Parameters, past: Array) -> Array:
         """Draw a step from each θ, after ``past``, of shape (K, lags, D)."""
@@ -84,17 +91,19 @@ class Emissions:
         return [family.describe(own) for _, (family, own) in self._factors(theta)]
 
     def _factors(self, theta: Parameters) -> Any:
-        return zip(self.columns, factors(self.family, theta), strict=True)
+        return zip(self.columns, factors(self.family(), theta), strict=True)
 
     def _encode(self, X: Array, first: Mask) -> list[Array]:
         pairs = zip(self.columns, self.families, strict=True)
         return [family.encode(X[:, columns], first) for columns, family in pairs]
 
 
-def _family(
-    name: str, X: Array, prior: Any, options: Options, has_gaps: bool
-) -> Family:
+def has_gaps(rows: Array) -> bool:
+    """Say whether any row is missing in part, as only a Gaussian's can be."""
+    gaps = np.isnan(rows)
+    return bool((gaps > gaps[:, :1]).any())
+
+
+def _family(name: str, X: Array, prior: Any, options: Options, is_wide: bool) -> Family:
     family = for_labels(X) if name == LABELS else family_for(name, X, prior, options)
-    return (
-        family.with_gaps() if has_gaps and isinstance(family, Categorical) else family
-    )
+    return family.with_gaps() if is_wide and isinstance(family, Categorical) else family

@@ -78,7 +78,7 @@ class FiniteHMM(HiddenMarkovModel):
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
         series = self._series(self._read_training(X, lengths, y), self._timeline.first)
         check_cells(len(series.rows), K := int(self.n_states))
-        model = Model(self._family, float(self.concentration))
+        model = Model(self._emissions.family(series.rows), float(self.concentration))
         step = em_step if self.inference == "em" else vb_step
         rng, searches = np.random.default_rng(self.random_state), []
         for _ in range(1 + self.n_restarts):

@@ -20,6 +20,7 @@ from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.summaries.partitions import by_size, representative
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel
+from bayesnp.sequences.hmm.emissions import has_gaps
 from bayesnp.sequences.hmm.forecast import Chain
 from bayesnp.sequences.hmm.forward_backward import count_transitions
 from bayesnp.sequences.ihmm.hdp import HDP, MAX_STATES, Hyperprior, Hyperpriors
@@ -60,11 +61,10 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
             read_concentration(self.top_concentration, "top_concentration", (2.0, 1.0)),
             share_prior(self.stickiness, 10.0),
         )
-        values = self._read_training(X, lengths, y)
-        emission, values = self._emissions.learnt(values)
-        rows, first = self._series(values, self._timeline.first)
+        values, first = self._read_training(X, lengths, y), self._timeline.first
+        emission, rows = self._emissions.learnt(values, first)
         has_tails = getattr(self._emissions.families[0], "noise_dof", np.inf) < np.inf
-        is_augmented = bool(has_tails or np.isnan(rows[~np.isnan(rows[:, 0])]).any())
+        is_augmented = has_tails or has_gaps(rows)
         moves = Moves() if is_plain else Moves.for_steps(len(rows))
         n_labels = int(self.n_initial_states or 0)
         prior = Prior(emission, hyperpriors, is_augmented, moves, n_labels)

@@ -41,7 +41,10 @@ class Ranked(NamedTuple):
 
 
 class Beam(NamedTuple):
-    """Each step's possible states, with p(sₜ | y, u up to t), up to ``ends[t + 1]``."""
+    """Each step's possible states, with p(sₜ | y, u up to t), up to ``ends[t + 1]``.
+
+    A step has none if its state must be that of the next.
+    """
 
     states: NDArray[np.int16]
     filtered: Array
@@ -128,10 +131,11 @@ def _forward(
     (targets, probabilities), (states, filtered, ends) = ranked, beam
     (rows, first, _), K = data, len(theta.log_constants)
     sums, weights, reached = np.zeros(K), np.zeros(K), np.empty(K + 1, np.uintp)
-    for t in range(uintp(start), uintp(len(rows))):
+    t, T = uintp(start), uintp(len(rows))
+    while t < T:
         end, u, n, n_transitions = uintp(ends[t]), slices[t], uintp(0), uintp(0)
         if end + uintp(K) > len(states):
-            return int(np.intp(t))
+            break
         for i in range(end if first[t] else uintp(ends[t - _ONE]), end + first[t]):
             row = uintp(0 if first[t] else states[i] + 1)
             mass, rank = 1.0 if first[t] else filtered[i], uintp(0)
@@ -141,13 +145,27 @@ def _forward(
                 sums[k] += mass * max(probabilities[row, rank], cap)
                 rank += _ONE
             n_transitions += rank
-        work[0] += n_transitions
-        work[1] += n
 
-        top, total, observed = -np.inf, 0.0, n > 1 and not math.isnan(rows[t, 0])
+        # Until a slice lets one of these states leave, they only gather emissions.
+        # Where more have just been reached, most will be dropped after this step.
+        is_settled = cap == 1 and not first[t] and n <= end - uintp(ends[t - _ONE])
+        leaving, highest, stop = 0.0 if is_settled else 1.0, 0.0, t + _ONE
+        for i in range(n * is_settled):
+            row = reached[i] + _ONE
+            stays = targets[row, 0] == np.intp(reached[i])
+            leaving = max(leaving, probabilities[row, uintp(stays)])
+        while stop < T and slices[stop] > leaving and not first[stop]:
+            ends[stop], highest, stop = end, max(highest, slices[stop]), stop + _ONE
+        work[0] += n_transitions + n * (stop - t - _ONE)
+        work[1] += n * (stop - t)
+
+        top, total = -np.inf, 0.0
         for i in range(n):
-            k = reached[i]
-            weights[i] = log_density(family, theta, k, rows, t) if observed else 0
+            k, log = reached[i], 0.0
+            for step in range(t, stop if n > 1 else t):
+                if not math.isnan(rows[step, 0]):
+                    log += log_density(family, theta, k, rows, step)
+            weights[i] = log if probabilities[k + _ONE, 0] >= highest else -np.inf
             top = max(top, weights[i])
         for i in range(n):
             weights[i] = sums[reached[i]] * quick_exp(max(weights[i] - top, _LEAST_LOG))
@@ -157,8 +175,8 @@ def _forward(
         for i in range(n):
             states[end], filtered[end] = reached[i], max(weights[i] * scale, _LEAST)
             end += uintp((filtered[end] > 2 * _LEAST) | (states[end] == old[t]))
-        ends[t + _ONE] = end
-    return len(rows)
+        ends[stop], t = end, stop
+    return int(np.intp(t))
 
 
 @njit
@@ -169,13 +187,17 @@ def _backward(
     (states, filtered, ends), T = beam, len(slices)
     path = np.empty(T, np.int16)
     for t in range(T - 1, -1, -1):
+        uniform = rng.random()  # One for every step, so that workers can jump.
+        if ends[t] == ends[t + 1]:
+            path[t] = path[t + 1]
+            continue
         is_last, total = t + 1 == T or first[t + 1], 0.0
         for i in range(ends[t], ends[t + 1]):
             onward = 1.0 if is_last else transitions[states[i] + 1, path[t + 1]]
             if is_last or onward >= slices[t + 1]:
                 total += filtered[i] * max(onward, cap)
             filtered[i] = total
-        i, point = ends[t], total * (1 - rng.random())
+        i, point = ends[t], total * (1 - uniform)
         while filtered[i] < point:
             i += 1
         path[t] = states[i]

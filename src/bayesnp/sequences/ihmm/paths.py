@@ -54,13 +54,15 @@ def path_statistics(
     counts, logs = np.zeros((K + 1, K)), np.zeros(len(edges) - 1)
     sizes, sums = stats = empty_statistics(family, K * len(logs))
     for shard in range(len(logs)):
+        log = 0.0
         for t in range(edges[shard] - edges[0], edges[shard + 1] - edges[0]):
             k: Any = np.intp(path[t])
             counts[0 if first[t] else path[t - 1] + 1, k] += 1
             if not math.isnan(rows[t, 0]):
                 sizes[shard * K + k] += 1
                 add(family, sums, shard * K + k, rows, t, 1.0)
-                logs[shard] += log_density(family, theta, k, rows, t)
+                log += log_density(family, theta, k, rows, t)
+        logs[shard] = log
     return PathStatistics(path, counts, stats, logs)
 
 

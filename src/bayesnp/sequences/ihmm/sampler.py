@@ -35,7 +35,8 @@ from bayesnp.sequences.ihmm.hdp import (
 from bayesnp.sequences.ihmm.paths import Data, PathStatistics
 from bayesnp.sequences.ihmm.split_merge import split_merge
 
-_CAPPED_STEPS = 3000
+# A sweep with capped slices takes up to five times as long.
+_CAPPED_STEPS = 2000
 
 
 class Moves(NamedTuple):
@@ -45,6 +46,7 @@ class Moves(NamedTuple):
     share_capped: float = 0.0
     cap: float = 1.0
     n_split_merges: int = 0
+    usual_size: float = 100.0
 
     @classmethod
     def for_steps(cls, T: int) -> "Moves":
@@ -187,7 +189,8 @@ def given_path(rng: Rng, drawn: Pass, h: Array, data: Data, prior: Prior) -> Sta
         stats = loops.label_statistics(family, rows, path, len(weights) - 1)
     hdp = HDP(weights, old[1], old[2], old[3])
     for _ in range(prior.moves.n_split_merges):
-        weights = split_merge(rng, family, rows, data.first, path, hdp, counts, stats)
+        given = rows, data.first, path, hdp, counts, stats, prior.moves.usual_size
+        weights = split_merge(rng, family, *given)
         if len(weights):
             hdp = HDP(weights, old[1], old[2], old[3])
             counts = count_transitions(path, data.first, len(weights) - 1)

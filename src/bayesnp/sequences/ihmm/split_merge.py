@@ -29,8 +29,6 @@ from bayesnp.numerics.jit import njit
 from bayesnp.sequences.hmm.forward_backward import Path
 from bayesnp.sequences.ihmm.hdp import HDP, base, log_transitions
 
-# A split of more steps than this is tried only so often that it costs as much.
-_USUAL_STEPS = 100
 # Without this in a proposal's urns, a small α lets the first steps decide the rest.
 _PSEUDO_COUNT = 0.1
 
@@ -45,10 +43,12 @@ def split_merge(
     hdp: HDP,
     counts: Array,
     stats: Statistics,
+    usual_size: float,
 ) -> Array:
     """Make one proposal, and return the new β, or nothing if it is refused.
 
-    The path is changed in place. Its states stay numbered from 0.
+    The path is changed in place. Its states stay numbered from 0. A split of more steps
+    than ``usual_size`` is tried only so often that it costs as much.
     """
     T, K, refused = len(path), len(stats.counts), np.zeros(0)
     i = int(rng.random() * T)
@@ -59,7 +59,7 @@ def split_merge(
     for k in range(K + 1):
         size += merged[k, a]
         weights[k] = hdp.weights[k] if k < K else 0.0
-    effort = min(_USUAL_STEPS / size, 1.0)
+    effort = min(usual_size / size, 1.0)
     if i == j or (is_split and rng.random() > effort):
         return refused
 

@@ -1,0 +1,81 @@
+"""Effective draws a second of a default fit's slowest quantity, against a release.
+
+Both versions run here, in turns, so this needs a clone with its history.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import report
+from public_data import public_table, timed_fit
+from sklearn.base import clone
+
+from bayesnp.sequences import InfiniteHMM
+
+RELEASE, N_SEEDS = "0c5b279", 4
+ROOT = Path(__file__).parents[1]
+FITS: dict[str, Any] = {
+    "`InfiniteHMM`, the Nile": lambda: (
+        InfiniteHMM(),
+        public_table("datasets/Nile")[["value"]],
+    ),
+    "`InfiniteHMM`, geyser": lambda: (
+        InfiniteHMM(),
+        public_table("MASS/geyser")[["waiting"]],
+    ),
+}
+
+
+def measure(name: str) -> list[list[float]]:
+    """Return each seed's seconds, least effective size, and whether it warned."""
+    model, *data = FITS[name]()
+    compiling = clone(model).set_params(n_warmup=2, n_draws=8, n_chains=1)
+    timed_fit(compiling, *data)[0].diagnostics()
+    rows = []
+    for seed in range(N_SEEDS):
+        fit, cost = timed_fit(model.set_params(random_state=seed), *data)
+        size = fit.diagnostics()["ess_bulk"].min()
+        rows.append([cost["seconds"], size, cost["warned"]])
+    return rows
+
+
+def measure_in(source: Path, name: str) -> np.ndarray:
+    """Return the means of those, with the library that is in this folder."""
+    code = f"import effective_draws as e, json; print(json.dumps(e.measure({name!r})))"
+    paths = os.pathsep.join([str(source), str(ROOT / "benchmarks")])
+    settings = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
+    output = subprocess.check_output([sys.executable, "-c", code], env=settings)
+    return np.mean(json.loads(output), axis=0)
+
+
+def compare(old_source: Path, name: str) -> dict[str, str]:
+    old, new = (measure_in(source, name) for source in (old_source, ROOT / "src"))
+    return {
+        "Default fit": name,
+        "Seconds": f"{new[0]:.1f}",
+        "Least effective size": f"{new[1]:.0f}",
+        "Warned": f"{new[2] * N_SEEDS:.0f} of {N_SEEDS}",
+        "A second": f"{new[1] / new[0]:.0f}",
+        f"At {RELEASE}": f"{old[1] / old[0]:.1f}",
+        "Ratio": f"{new[1] / new[0] / (old[1] / old[0]):.0f}×",
+    }
+
+
+def main() -> None:
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        report("effective_draws", [compare(Path(folder, "src"), x) for x in FITS])
+
+
+if __name__ == "__main__":
+    main()
