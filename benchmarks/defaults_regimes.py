@@ -33,13 +33,14 @@ def peer_score(train: np.ndarray, whole: np.ndarray) -> float:
     """Score the later steps, under the best of one to six states and three starts."""
     centre, scale = train.mean(axis=0), train.std(axis=0)
     train, whole = (train - centre) / scale, (whole - centre) / scale
+    # Without these faint priors, a state that empties divides by zero.
+    faint = {"means_weight": 1e-3, "transmat_prior": 1.001}
     fits = [
-        GaussianHMM(K, "full", n_iter=200, random_state=seed).fit(train)
+        GaussianHMM(K, "full", n_iter=200, random_state=seed, **faint).fit(train)
         for K in range(1, 7)
         for seed in range(3)
     ]
-    valid = [each for each in fits if np.allclose(each.transmat_.sum(axis=1), 1)]
-    best = min(valid, key=lambda each: each.bic(train))
+    best = min(fits, key=lambda each: each.bic(train))
     total = best.score(whole) - best.score(train)
     return total / (len(whole) - len(train)) - np.log(scale).sum()
 

@@ -16,6 +16,9 @@ from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, joined
 from bayesnp.families.product import factors, side_by_side
 from bayesnp.numerics.arrays import Array, Mask, Rng
 
+# In a column's robust standard deviations.
+_FARTHEST_TAIL = 30.0
+
 
 class Emissions:
     """The blocks for some training steps, with priors that are given or set from them.
@@ -72,7 +75,10 @@ class Emissions:
                 hyperpriors.append(own := GaussianHyperprior.about(family, values))
                 bound = 1e100 * own.scale
                 Z = np.clip(values - own.centre, -bound, bound) / own.scale
-                X[cells] += jitter(Z, LEAST_NOISE) * own.scale
+                values += jitter(Z, LEAST_NOISE) * own.scale
+                if family.noise_dof < np.inf:
+                    values[_lone_wild_steps(Z)] = np.nan
+                X[cells] = values
             else:
                 hyperpriors.append(Strengths(family, np.zeros(len(columns))))
         if has_gaps(rows := self.encode(X, first)):
@@ -102,6 +108,16 @@ def has_gaps(rows: Array) -> bool:
     """Say whether any row is missing in part, as only a Gaussian's can be."""
     gaps = np.isnan(rows)
     return bool((gaps > gaps[:, :1]).any())
+
+
+def _lone_wild_steps(Z: Array) -> Mask:
+    """Mark those that Student's t is to take as missing.
+
+    They would have next to no weight in a state. One could instead have a state of its
+    own, but the two readings are so far apart that no chain would pass between them.
+    """
+    is_far = np.pad((np.abs(Z) > _FARTHEST_TAIL).any(axis=1), 1)
+    return is_far[1:-1] & ~is_far[:-2] & ~is_far[2:]
 
 
 def _family(name: str, X: Array, prior: Any, options: Options, is_wide: bool) -> Family:
