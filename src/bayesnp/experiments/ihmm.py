@@ -2,14 +2,15 @@
 
 ``cyclic PRIOR``, ``persistent MEANS STAY``
     One chain from 20 random labels. After s sweeps it reports the Hamming ``error@s``
-    and ``cpu_seconds@s``. A repeat has the same sequence for both samplers.
+    and ``cpu_seconds@s``. A repeat has the same sequence for every sampler.
 ``well log``
-    One chain of 5,000 + 50,000 sweeps, with the paper's emissions or the default ones.
+    One chain of 5,000 + 50,000 sweeps, of the paper's model or the default one.
 ``alice``
     The log likelihood of 4,000 characters after the first 1,000, by two rules: at the
     ``centre`` of the parameters' posterior, and averaged over ``drawn`` parameters.
 ``blocks``, ``mocap poses``, ``mocap motions``
     The adjusted Rand index of the states, or of the blocks, with the true labels.
+    ``states_rand`` is always that of the states.
 """
 
 import time
@@ -38,6 +39,7 @@ from bayesnp.sequences.hmm.variational import as_transitions
 SWEEPS: tuple[int, ...] = (1, 3, 10, 20, 50, 100, 200, 500, 1000, 1500)
 #: For α and γ.
 PRIORS = {"vague": ((1, 1), (2, 1)), "strong": ((6, 15), (16, 4)), "fixed": (0.4, 3.8)}
+SAMPLERS = ("Beam", "Gibbs", "Split-merge")
 STAYS = (0.75, 0.95, 0.999)
 N_TRAIN, N_TEST = 1000, 4000
 SEGMENTERS: dict[str, Any] = {
@@ -62,7 +64,9 @@ def race(task: Task) -> dict[str, float]:
         model, sweeps = InfiniteHMM(prior=NormalNormal(0, 2, 0.5)), SWEEPS[:-2]
     alpha, gamma = PRIORS[variant[0] if name == "cyclic" else "vague"]
     model.set_params(concentration=alpha, top_concentration=gamma, **options)
-    model.set_params(inference=task.method.lower(), random_state=task.seed)
+    model.set_params(
+        inference=task.method.lower().replace("-", "_"), random_state=task.seed
+    )
     run = model.set_params(n_warmup=0, n_draws=1, n_chains=1).fit(X)._fitted_run()
     (rng, state, *_), seconds, scores = run.chains[0], 0.0, {}
     for before, after in zip((1, *sweeps), sweeps, strict=False):
@@ -170,6 +174,7 @@ def segment(task: Task) -> dict[str, float]:
         scores = {}
     labels = getattr(model, "blocks_", model.states_)
     scores |= {"n_states": model.n_states_, "n_labels": labels.max() + 1}
+    scores["states_rand"] = adjusted_rand_score(truth, model.states_)
     return {"adjusted_rand": adjusted_rand_score(truth, labels), **scores}
 
 
@@ -204,8 +209,8 @@ _MOCAP = ["mocap poses", "mocap motions"]
 EXPERIMENT = Experiment(
     name="ihmm",
     tasks=[
-        *_tasks(_CYCLIC, ("Beam", "Gibbs"), 20),
-        *_tasks(_PERSISTENT, ("Beam", "Gibbs"), 10),
+        *_tasks(_CYCLIC, SAMPLERS, 20),
+        *_tasks(_PERSISTENT, SAMPLERS, 10),
         *_tasks(["well log"], ("Cauchy", "Student"), 1),
         *_tasks(["alice"], ["iHMM"], 5),
         *_tasks(["alice"], [f"VB {K}" for K in range(1, 51)], 1),

@@ -28,11 +28,11 @@ def column_families(
     if strangers := [name for name in named if name not in columns]:
         raise ValueError(f"{option} names {strangers}, but X's columns are {columns}.")
     common = None if isinstance(family, Mapping) else family
-    for name in named.values() if common is None else [common]:
-        one_of(*choices)(name, option)
+    for asked in named.values() if common is None else [common]:
+        one_of(*choices)(asked, option)
     names, chosen = [], []
     for d, (label, column) in enumerate(table.items()):
-        name = named.get(label, common)
+        name = named.get(label) or common
         has_labels = holds_labels(column) or label in named
         is_labels = has_labels and name in (None, "categorical")
         names.append(LABELS if is_labels else name or "gaussian")

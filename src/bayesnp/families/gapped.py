@@ -4,7 +4,7 @@ It is a type of its own, since numba's loops over whole rows are then twice as f
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bayesnp.families.hyperpriors import Hyperprior, family_at, resample
 from bayesnp.families.norms import squared_norm
 from bayesnp.families.scales import draw_scale, mean_scale, scale_row, student_constant
 from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.dispatch import in_loop, jitable
+from bayesnp.numerics.dispatch import as_index, in_loop, jitable
 
 _LOG_2PI = math.log(2 * math.pi)
 
@@ -31,7 +31,7 @@ class Gapped(Gaussian):
         if n_gaps == 1:
             log_factor, distance = _one_gap(W, k, rows, t, gap)
         else:
-            log_factor, distance = _many_gaps(W, np.intp(k), rows, np.intp(t))
+            log_factor, distance = _many_gaps(W, as_index(k), rows, as_index(t))
         D, nu = len(self.origin) - n_gaps, self.noise_dof
         log = theta.log_constants[k] + log_factor + student_constant(nu, D)
         if nu == math.inf:
@@ -62,7 +62,8 @@ class WithGaps(_Inner, Hyperprior):
     """A Gaussian's hyperprior, whose family takes gaps."""
 
     def family(self, h: Array) -> Family:
-        return Gapped(*family_at(self.whole, h))
+        whole: Any = family_at(self.whole, h)
+        return Gapped(*whole)
 
     def resample(self, rng: Rng, stats: Statistics, h: Array) -> None:
         resample(self.whole, rng, stats, h)

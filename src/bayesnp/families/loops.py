@@ -3,11 +3,14 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesnp.families.base import Clusters, Family, Parameters, Statistics, add
 from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.dispatch import by_method, glue, in_loop, jitable, lean
+from bayesnp.numerics.dispatch import as_index, by_method, glue, in_loop, jitable, lean
 from bayesnp.numerics.jit import njit
+
+Labels = NDArray[np.signedinteger]
 
 shape = by_method(Family.shape)
 parameter_shape = by_method(Family.parameter_shape)
@@ -72,14 +75,14 @@ def soft_statistics(
 
 @njit
 def expected_statistics(
-    family: Family, theta: Parameters, rows: Array, labels: Indices
+    family: Family, theta: Parameters, rows: Array, labels: Labels
 ) -> Statistics:
     """Return the same for rows that each lie wholly in one group."""
     stats = empty_statistics(family, len(theta.log_constants))
     for t in range(len(rows)):
         if not math.isnan(rows[t, 0]):
             stats.counts[labels[t]] += 1
-            add_expected(family, theta, stats.sums, np.intp(labels[t]), rows, t, 1.0)
+            add_expected(family, theta, stats.sums, as_index(labels[t]), rows, t, 1.0)
     return stats
 
 
@@ -103,13 +106,13 @@ def sample_parameters(
 
 @njit
 def augmented(
-    rng: Rng, family: Family, theta: Parameters, rows: Array, labels: Indices
+    rng: Rng, family: Family, theta: Parameters, rows: Array, labels: Labels
 ) -> Array:
     """Return the rows with their gaps and mixing scales drawn, given each one's θ."""
     values = rows.copy()
     for t in range(len(rows)):
         if not math.isnan(rows[t, 0]):
-            augment(family, rng, theta, np.intp(labels[t]), values, t)
+            augment(family, rng, theta, as_index(labels[t]), values, t)
     return values
 
 
@@ -134,9 +137,7 @@ def posterior_draws(rng: Rng, family: Family, stats: Statistics) -> Parameters:
 
 
 @njit
-def label_statistics(
-    family: Family, rows: Array, labels: Indices, K: int
-) -> Statistics:
+def label_statistics(family: Family, rows: Array, labels: Labels, K: int) -> Statistics:
     """Return the statistics of the K groups that these labels make. −1 is in none."""
     P, Q = shape(family)
     if K * P * Q > _MAX_NUMBERS:
@@ -149,7 +150,7 @@ def label_statistics(
     for t in range(len(rows)):
         if labels[t] >= 0 and not math.isnan(rows[t, 0]):
             counts[labels[t]] += 1
-            add(family, sums, np.intp(labels[t]), rows, t, 1.0)
+            add(family, sums, as_index(labels[t]), rows, t, 1.0)
     return stats
 
 

@@ -7,9 +7,10 @@ once, and is compiled, and cached, for each kind of tuple that it meets.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted, overload, register_jitable
 
@@ -18,6 +19,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ALLOCATING: Any = {"error_model": "numpy", "forceinline": False, "_nrt": True}
 # Counting references to arrays would double the time of a small function.
 LEAN: Any = _ALLOCATING | {"_nrt": False}
+#: Within compiled code, gives any integer one type, so that callees compile once.
+as_index: Callable[[Any], int] = cast(Any, np.intp)
 _INLINE: Any = LEAN | {"forceinline": True}
 
 

@@ -25,7 +25,7 @@ def read_starts(start: ArrayLike, chains: SamplingMixin) -> Array:
             f"start must be a vector, or a row for each of {chains.n_chains} chains, "
             f"but has shape {np.shape(start)}."
         )
-    read_n_draws(chains.n_draws, chains.n_chains * starts.shape[1])
+    read_n_draws(chains.n_draws or chains._budget, chains.n_chains * starts.shape[1])
     return np.broadcast_to(starts, (chains.n_chains, starts.shape[1])).copy()
 
 

@@ -237,7 +237,9 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             }
         else:
             pairs = zip(self._emissions.columns, blocks, strict=True)
-            means = [(c, x.get("means_", x.get("intercepts_"))) for c, x in pairs]
+            means = [
+                (c, x["means_" if "means_" in x else "intercepts_"]) for c, x in pairs
+            ]
             described["profiles_"] = profiles(means, column_names(self), self._levels)
         self.__dict__.update(described, _described=tuple(described))
 

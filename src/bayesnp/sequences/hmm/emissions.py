@@ -64,7 +64,7 @@ class Emissions:
 
         A learnt prior would otherwise shrink a state onto each rounded value.
         """
-        X, observed = X.copy(), ~np.isnan(X).all(axis=1)
+        X, observed = X.copy(), np.flatnonzero(~np.isnan(X).all(axis=1))
         hyperpriors: list[Hyperprior] = []
         blocks = zip(self.columns, self.families, self._is_given, strict=True)
         for columns, family, is_given in blocks:

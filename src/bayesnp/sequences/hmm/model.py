@@ -27,7 +27,10 @@ class FiniteHMM(HiddenMarkovModel):
     n_states : int, default 4
         K. Variational Bayes tends to leave spare states empty, and EM to use them.
     emission, prior, alphabet, order, dof
-        As for :class:`InfiniteHMM`.
+        As for :class:`InfiniteHMM`, but the default prior is not learnt. The means
+        spread as X does, and the noise is about that between neighbouring steps.
+        Counts are about their column's mean, and each symbol has a pseudo-count of a
+        half.
     inference : {"variational", "em"}
         The first predicts at the posterior's centre. The second maximises the
         likelihood, with the priors at a thousandth of their weight.
@@ -46,8 +49,8 @@ class FiniteHMM(HiddenMarkovModel):
     ----------
     states_ : ndarray of shape (T,)
         The likeliest path, with 0 for the state that is used most.
-    initial_, transitions_, means_, covariances_, intercepts_, coefficients_, emissions_
-        As for :class:`InfiniteHMM`.
+    initial_, transitions_, means_, covariances_, profiles_, emissions_
+        As for :class:`InfiniteHMM`, with its other parameters.
     lower_bound_ : float
         The bound on the log evidence, or under "em" the log likelihood.
     lower_bounds_ : ndarray of shape (``n_iter_``,)

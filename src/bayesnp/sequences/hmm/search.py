@@ -1,7 +1,7 @@
 """Where to start: states seeded far apart, then merged and split to raise a bound.
 
-A sampler finds new states slowly, since it draws them from the prior, and it merges
-copies of one state more slowly still. So a chain begins at the end of this search.
+A sampler's own splits and merges are random, and on a long series they are rare. So a
+chain begins at the end of this search.
 """
 
 from collections.abc import Iterator

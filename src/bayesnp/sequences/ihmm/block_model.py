@@ -43,8 +43,8 @@ class BlockDiagonalHMM(SampledHMM):
         The share of a row's base that is confined to its block, at least 0 and below 1.
         By default it is learnt. At 0, the blocks play no part.
     stickiness : float, optional
-        As for :class:`InfiniteHMM`, but learnt by default. Without it, states that
-        persist would each make a block of their own.
+        As for :class:`InfiniteHMM`. Without it, states that persist would each make a
+        block of their own.
     n_initial_states, n_threads, scheduler
         As for :class:`InfiniteHMM`.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint

@@ -11,6 +11,7 @@ visits, so as in the paper there are L states in all, with β ~ Dirichlet(γ / L
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ from bayesnp.sequences.ihmm.hdp import (
     draw_transitions,
 )
 from bayesnp.sequences.ihmm.paths import Data
+
+_N_FIRST_SWEEPS = 200
 
 
 class Prior(NamedTuple):
@@ -72,18 +75,24 @@ class State(NamedTuple):
 
 
 def initialise(rng: Rng, data: Data, prior: Prior) -> tuple[State, None]:
-    """Start each state in its own block: blocks merge more easily than they split."""
-    L, hyperpriors = prior.max_states, prior.chain.hyperpriors
-    family, path, theta = sampler.first_path(rng, data, prior.chain, L)
-    theta = with_prior_draws(rng, family, theta, L - len(theta.log_constants))
+    """Start each state in its own block: blocks merge more easily than they split.
+
+    The states are the infinite HMM's, whose splits and merges this sampler lacks.
+    """
+    L, (emission, hyperpriors, *_) = prior.max_states, prior.chain
+    chain = sampler.initialise(rng, data, prior.chain, L)[0]
+    for _ in range(0 if prior.chain.n_initial_states else _N_FIRST_SWEEPS):
+        following = sampler.beam_step(rng, deepcopy(chain), data, prior.chain, None)
+        chain = following if following.path.max() < L else chain
+    family, path = build_family(emission, chain.h), chain.path
+    theta = with_prior_draws(rng, family, chain.theta, L - int(path.max()) - 1)
     sizes = np.bincount(path, None, L) + 1e-3
     hdp = HDP(
         np.append(sizes / sizes.sum(), 0.0), *(each.start for each in hyperpriors)
     )
     blocks = Blocks(np.arange(L), prior.block_concentration.start, prior.cohesion.start)
     drawn = sampler.Pass(hdp, theta, paths.path_statistics(family, theta, data, path))
-    h = prior.chain.emission.start.copy()
-    return _given_path(rng, drawn, h, blocks, data, prior), None
+    return _given_path(rng, drawn, chain.h, blocks, data, prior), None
 
 
 def step(

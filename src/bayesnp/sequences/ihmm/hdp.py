@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.numerics.dispatch import glue, in_loop, jitable, lean
+from bayesnp.numerics.dispatch import as_index, glue, in_loop, jitable, lean
 from bayesnp.numerics.draws import LEAST, draw_log_beta, fill_dirichlet
 from bayesnp.numerics.jit import njit
 
 MAX_STATES = 2000
-_N_WALKS, _ALL = 6, np.intp(-1)
+_N_WALKS, _ALL = 6, as_index(-1)
 
 
 class Hyperprior(NamedTuple):

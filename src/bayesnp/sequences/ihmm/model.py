@@ -20,21 +20,25 @@ class InfiniteHMM(SampledHMM):
 
     Parameters
     ----------
-    emission : str, default "gaussian"
+    emission : str or mapping, default "gaussian"
         What a state emits: a "gaussian" vector with a full covariance, a "student" one
         with heavy tails, an "autoregressive" one about a linear function of the steps
         before it, independent "poisson" or "negative_binomial" counts, independent
-        "bernoulli" zeros and ones, or one "categorical" symbol.
-    inference : {"beam", "gibbs"}
-        Redraw whole paths, or one step at a time.
+        "bernoulli" zeros and ones, or one "categorical" symbol. Under the first three,
+        each column of text, categories or booleans is categorical. A mapping, such as
+        ``{"calls": "poisson"}``, names some columns, and the other numbers are
+        "gaussian".
+    inference : {"split_merge", "beam", "gibbs"}
+        "beam" redraws whole paths (Van Gael et al. 2008), and "gibbs" one step at a
+        time (Teh et al. 2006). The default widens the beam, splits and merges states,
+        and mixes far sooner than either.
     prior : bayesnp.conjugate.Conjugate, optional
-        Of a state's parameters, in X's units. For vectors it is a
+        Fixes the prior of a state's parameters, in X's units. For vectors it is a
         ``NormalInverseWishart``, or a ``NormalNormal`` if the noise is known.
         Otherwise it is a ``GammaPoisson``, ``BetaNegativeBinomial`` or
         ``BetaBernoulli`` for every column, or a ``DirichletCategorical``. By default
-        the means spread as X does, and the noise is about that between neighbouring
-        steps. Counts are about their column's mean, and each symbol has a pseudo-count
-        of a half.
+        it is learnt, and rounded values are spread over their rounding, as in
+        :ref:`the mixtures <mixture-tables>`.
     alphabet : sequence, optional
         Every symbol that may occur. The default is a pandas column's categories, or
         else the symbols seen, sorted.
@@ -46,13 +50,14 @@ class InfiniteHMM(SampledHMM):
     concentration, top_concentration : float or (shape, rate), optional
         α and γ. A pair learns one under that gamma prior. The defaults are (1, 0.1)
         and (2, 1).
-    stickiness : float or None, default 0.0
-        The share of a row's base that is moved from β to staying put. None learns it.
+    stickiness : float, optional
+        The share of a row's base that is moved from β to staying put. By default it is
+        learnt, from a Beta(10, 1) prior.
     n_initial_states : int, optional
         Start each chain from this many random labels. By default, each starts from its
         own variational search.
     n_threads : int, default 1
-        How many threads share out the sequences, within each sweep of "beam".
+        How many threads share out the sequences, within a sweep. "gibbs" takes one.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers take the place of those threads.
         Neither option changes a draw.
@@ -76,6 +81,9 @@ class InfiniteHMM(SampledHMM):
         Of the noise. For "student" they are its squared scales.
     r_ : ndarray of shape (D,)
         For "negative_binomial". A count's variance is mean + mean² / r.
+    profiles_ : DataFrame with K rows
+        Each state's mean in each column, or its probability of each label. In a mixed
+        table, ``means_`` and ``covariances_`` are for the jointly modelled numbers.
     intercepts_, coefficients_ : ndarray of shapes (K, D) and (K, order, D, D)
         An autoregression has these for ``means_``, with the latest step first.
     alphabet_, emissions_ : ndarray of shapes (V,) and (K, V)
@@ -111,7 +119,7 @@ class InfiniteHMM(SampledHMM):
         Parameters
         ----------
         X : array-like of shape (T, D)
-            The steps in order, with a row of NaN for each that is missing. Symbols may
+            The steps in order, with NaN for each entry that is missing. Symbols may
             be any labels, in one column, a list or a string. A column of dates, or else
             a ``DatetimeIndex`` or ``PeriodIndex``, is the
             :ref:`time axis <dated-rows>`. The rows may then come in any order, and
@@ -131,5 +139,5 @@ class InfiniteHMM(SampledHMM):
         if self.inference == "gibbs" and (self.n_threads > 1 or self.scheduler):
             raise ValueError(
                 "inference='gibbs' takes one step at a time, so it cannot use "
-                "n_threads or scheduler. Use 'beam', or n_jobs to run chains at once."
+                "n_threads or scheduler. Use the default, or n_jobs for whole chains."
             )

@@ -109,27 +109,21 @@ class _Averaged(NamedTuple):
     changes: Mask
 
 
-def first_path(
-    rng: Rng, data: Data, prior: Prior, most: int
-) -> tuple[Family, Path, Parameters]:
-    """Return the first family, random labels or a path of at most so many, and θ."""
-    family, K = (
-        build_family(prior.emission, prior.emission.start),
-        prior.n_initial_states,
-    )
-    if not K:
-        return family, *search.find_path(rng, family, Series(*data[:2]), most)
-    path = rng.integers(K, size=len(data.rows), dtype=np.int16)
-    return family, path, family.mean_parameters(loops.empty_statistics(family, K))
-
-
-def initialise(rng: Rng, data: Data, prior: Prior) -> tuple[State, None]:
-    """Draw the parameters given a first path."""
-    family, path, theta = first_path(rng, data, prior, search.MOST_STATES)
+def initialise(
+    rng: Rng, data: Data, prior: Prior, most: int = search.MOST_STATES
+) -> tuple[State, None]:
+    """Draw the parameters given random labels, or a path of at most so many states."""
+    h, K = prior.emission.start.copy(), prior.n_initial_states
+    family = build_family(prior.emission, h)
+    if K:
+        path = rng.integers(K, size=len(data.rows), dtype=np.int16)
+        theta = family.mean_parameters(loops.empty_statistics(family, K))
+    else:
+        path, theta = search.find_path(rng, family, Series(*data[:2]), most)
     K = len(theta.log_constants)
     hdp = HDP(np.full(K + 1, 1 / (K + 1)), *(each.start for each in prior.hyperpriors))
     drawn = Pass(hdp, theta, paths.path_statistics(family, theta, data, path))
-    return given_path(rng, drawn, prior.emission.start.copy(), data, prior), None
+    return given_path(rng, drawn, h, data, prior._replace(moves=Moves())), None
 
 
 def beam_step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> State:
@@ -235,14 +229,15 @@ def record(state: State, data: Data, prior: Prior, tuning: None) -> Record:
 
 BEAM = Sampler(
     name="infinite HMM, beam",
-    version=3,
+    version=2,
     initialise=initialise,
     step=beam_step,
     record=record,
     compiled=True,
     dims={"states": ("step",)},
     unjudged=("predecessors",),
-    advice="The number of states is slowest to settle, as near copies come and go.",
+    advice="Many states that overlap mix slowly. If they follow a drift or a cycle, "
+    "try 'autoregressive' emissions, or BayesianChangepoints.",
     max_kept=100,
 )
 GIBBS = replace(BEAM, name="infinite HMM, Gibbs", step=gibbs_step, compiled=False)

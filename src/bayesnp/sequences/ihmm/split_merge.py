@@ -24,7 +24,7 @@ from bayesnp.families.loops import (
     move_row,
 )
 from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
-from bayesnp.numerics.dispatch import in_loop, jitable
+from bayesnp.numerics.dispatch import as_index, in_loop, jitable
 from bayesnp.numerics.jit import njit
 from bayesnp.sequences.hmm.forward_backward import Path
 from bayesnp.sequences.ihmm.hdp import HDP, base, log_transitions
@@ -54,7 +54,7 @@ def split_merge(
     i = int(rng.random() * T)
     j = (i + 1 + int(rng.random() * (T - 1))) % T
     is_split, log_u = path[i] == path[j], -rng.standard_exponential()
-    a, b = np.intp(path[i]), K if is_split else np.intp(path[j])
+    a, b = as_index(path[i]), K if is_split else as_index(path[j])
     merged, weights, size = _merge_counts(counts, a, b), np.zeros(K + 2), 0.0
     for k in range(K + 1):
         size += merged[k, a]
@@ -87,18 +87,18 @@ def split_merge(
     sides, log_q = _allocate(rng, family, *given)
     if is_split:
         parts = empty_statistics(family, 2)
-        for m, t in enumerate(members):
-            if not math.isnan(rows[t, 0]):
+        for m in range(n):
+            if not math.isnan(rows[members[m], 0]):
                 parts.counts[sides[m]] += 1
-                add(family, parts.sums, sides[m], rows, t, 1.0)
+                add(family, parts.sums, sides[m], rows, members[m], 1.0)
         odds += log_transitions(merged, apart, a, b)
-        odds += log_marginal(family, parts, np.intp(0))
-        odds += log_marginal(family, parts, np.intp(1))
+        odds += log_marginal(family, parts, as_index(0))
+        odds += log_marginal(family, parts, as_index(1))
     if not log_u < (odds - log_q if is_split else log_q - odds):
         return refused
 
-    for m, t in enumerate(members):
-        path[t] = b if is_split and sides[m] else a
+    for m in range(n):
+        path[members[m]] = b if is_split and sides[m] else a
     if is_split:
         return apart.weights
     for t in range(T):
