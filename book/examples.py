@@ -158,7 +158,7 @@ from bayesnp.sequences import InfiniteHMM
 rates = np.repeat([5, 20, 5, 45, 20], 40)
 calls = pd.DataFrame({"calls": rng.poisson(rates)})
 
-regimes = InfiniteHMM("poisson", **SHORT).fit(calls)
+regimes = InfiniteHMM("poisson").fit(calls)
 plot.segmentation(regimes, calls, ax=plt.subplots(figsize=(7, 2.4))[1])
 plt.show()
 
@@ -166,6 +166,26 @@ assert (pd.crosstab(rates, regimes.states_).max(axis=1) > 35).all()
 
 # %% tags=["nbval-ignore-output"]
 regimes.forecast(3, level=0.9).round(1)
+
+# %% [markdown]
+# ## Changepoints
+#
+# Where no regime comes back, each segment can be a level, a trend or an autoregression
+# of its own. Dates are [the time axis](guide.md#dated-rows).
+
+# %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-changes", "caption": "Monthly sales, shaded by segment."}, "image": {"alt": "A series that is flat, then climbs, and then drops to a new level, over three bands of colour."}}
+from bayesnp.sequences import BayesianChangepoints
+
+course = np.r_[np.full(36, 100.0), np.linspace(115, 160, 36), np.full(24, 120.0)]
+sales = pd.DataFrame({"month": pd.date_range("2015", periods=96, freq="MS")})
+sales["sales"] = np.random.default_rng(0).normal(course, 3)
+
+segments = BayesianChangepoints().fit(sales)
+plot.segmentation(segments, sales, ax=plt.subplots(figsize=(7, 2.4))[1])
+plt.show()
+
+assert segments.changepoints_.tolist() == [36, 72]
+segments.forecast(3).round(1)
 
 # %% [markdown]
 # ## Reading the diagnostics

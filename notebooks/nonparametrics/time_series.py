@@ -29,22 +29,16 @@
 # :::
 
 # %%
-import warnings
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.experiments import ihmm, ihmm_simulations
-from bayesnp.sequences import BlockDiagonalHMM, InfiniteHMM
+from bayesnp.sequences import BayesianChangepoints, BlockDiagonalHMM, InfiniteHMM
 
 plot.use_style()
-# The live fits are one short chain each. The tables come from longer runs.
-SHORT = {"n_warmup": 200, "n_draws": 300, "n_chains": 1}
-warnings.simplefilter("ignore", ConvergenceWarning)
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
@@ -75,7 +69,7 @@ rng = np.random.default_rng(0)
 truth = ihmm_simulations.markov_path(rng, ihmm_simulations.staying(4, 0.97), 600)
 series = pd.DataFrame({"y": rng.normal(2.0 * truth)})
 
-model = InfiniteHMM(**SHORT).fit(series)
+model = InfiniteHMM().fit(series)
 ahead = model.forecast(60, level=0.9)
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-regimes", "caption": "An infinite HMM is told nothing of the four regimes. The shading is its segmentation. Its forecast starts in the last regime, and widens as a change grows likely."}, "image": {"alt": "A noisy series that jumps among four levels, over four colours of shading that follow the jumps. At the right a grey band fans out to cover all the levels."}}
@@ -165,7 +159,8 @@ assert gaps[0] < 0.3 < 1 < gaps[1]
 # a path, and then updates $\boldsymbol\beta$, $\alpha$, $\gamma$, $\boldsymbol\pi$ and
 # $\theta$.
 #
-# The talk calls it "much more efficient". We rerun the paper's two tests. Each chain
+# The talk calls it "much more efficient". We rerun the paper's two tests, on its model.
+# The plots also show a third sampler, which the next section explains. Each chain
 # starts from 20 random labels, and its error is the share of steps that are wrong once
 # its states are matched one to one with the true ones. In the **cyclic** test, four
 # states nearly always follow in turn, and emit three symbols that barely tell them
@@ -184,7 +179,7 @@ def along_chain(dataset, method, metric):
 
 
 def draw_race(dataset, by_sweep, by_second):
-    for method, marker in {"Beam": "o", "Gibbs": "s"}.items():
+    for method, marker in zip(ihmm.SAMPLERS, "os^", strict=True):
         error = along_chain(dataset, method, "error")
         seconds = along_chain(dataset, method, "cpu_seconds").mean()
         for ax, x in (by_sweep, error.columns), (by_second, seconds):
@@ -194,7 +189,7 @@ def draw_race(dataset, by_sweep, by_second):
     by_second.set(xlabel="processor time (s)")
 
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-cyclic", "caption": "The cyclic test, under the paper's three priors on α and γ. The bars are standard errors over 20 runs."}, "image": {"alt": "Six panels of error along a chain, by sweeps above and by seconds below. In each, the beam falls nearly to zero while Gibbs is still far above it."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-cyclic", "caption": "The cyclic test, under the paper's three priors on α and γ. The bars are standard errors over 20 runs."}, "image": {"alt": "Six panels of error along a chain, by sweeps above and by seconds below. In each, the beam and split-merge fall nearly to zero while Gibbs is still far above them."}}
 _, axes = plt.subplots(2, 3, figsize=(7.5, 4.4), sharey=True)
 for prior, column in zip(ihmm.PRIORS, axes.T, strict=True):
     draw_race(f"cyclic {prior}", *column)
@@ -224,7 +219,7 @@ assert (4 * cyclic["Beam"] < cyclic["Gibbs"]).all() and terms.max() < 1.1
 # In the **persistent** test, four Gaussian states each stay put with a high
 # probability, for 4,000 steps. The paper makes 60 runs of each case, and we make 10.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-persistent", "caption": "The persistent test, with means that are far apart (upper two rows) or near (lower two). The bars are standard errors over 10 runs."}, "image": {"alt": "Twelve panels of error along a chain, by sweeps and by seconds. Both samplers fall slowly, with the beam a little lower at the end."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-persistent", "caption": "The persistent test, with means that are far apart (upper two rows) or near (lower two). The bars are standard errors over 10 runs."}, "image": {"alt": "Twelve panels of error along a chain, by sweeps and by seconds. The beam and Gibbs fall slowly, and split-merge falls much further."}}
 _, axes = plt.subplots(4, 3, figsize=(7.5, 7.5), sharey=True)
 for means, pair in zip(ihmm_simulations.MEANS, np.split(axes, 2), strict=True):
     for stay, column in zip(ihmm.STAYS, pair.T, strict=True):
@@ -238,44 +233,96 @@ plt.show()
 # %% tags=["remove-cell"]
 lasting = errors["error@500"].unstack().filter(like="persistent", axis=0)
 say("lead", (lasting["Gibbs"] - lasting["Beam"]).mean(), ".2f")
-say("least_error", lasting.min(axis=None), ".0%")
+say("least_error", lasting[["Beam", "Gibbs"]].min(axis=None), ".0%")
 say("ahead", (lasting["Beam"] < lasting["Gibbs"]).sum(), "d")
+for method in ihmm.SAMPLERS:
+    say(f"lasting_{method}", lasting[method].mean(), ".0%")
+say("dearer_still", cost["Split-merge"] / cost["Beam"], ".1f")
 assert 0 < (lasting["Gibbs"] - lasting["Beam"]).mean() < 0.1
-assert lasting.min(axis=None) > 0.2
+assert lasting[["Beam", "Gibbs"]].min(axis=None) > 0.2
+assert (lasting["Split-merge"] < lasting["Beam"]).all()
 
 # %% [markdown]
-# The beam ends ahead in {glue:text}`ihmm_ahead` of the six cases, but by only
+# The beam ends ahead of Gibbs in {glue:text}`ihmm_ahead` of the six cases, but by only
 # {glue:text}`ihmm_lead` on average, which in most cases is within the error bars. Even
-# the best error is {glue:text}`ihmm_least_error`.
-# Neither sampler has converged. A random start leaves several copies of each true
-# state, and since the copies fit equally well, only a slow random walk empties them. So
-# `InfiniteHMM` does not start at random. It starts each chain from a variational fit
-# that merges and splits whole states, as it did in {numref}`ihmm-regimes`.
+# the best error of the two is {glue:text}`ihmm_least_error`. Neither has converged.
 #
+# ## A sampler that mixes
+#
+# Two things hold the beam back. The first is that a change of state hardly moves. If
+# its transition has probability 0.01, it can move to another step only when the slice
+# there happens to be below 0.01. So we **cap** the slices, and draw
+# $u_t \sim \text{Uniform}(0, \min(\pi_{s_{t-1} s_t}, c))$ for a $c$ of about $3 / T$.
+# The slice now cancels only part of a transition's probability, and each term of
+# {eq}`beam` gains a factor $\max(\pi_{jk}, c)$. Every transition above $c$ is always
+# open, as in a finite HMM, and the slices only ration the infinitely many below it.
+#
+# The second is that a random start leaves several copies of each true state. The copies
+# fit equally well, so only a slow random walk empties them. So we also propose to
+# **split and merge** whole states {cite:p}`dahl2003,hughes2012`. Pick two steps at
+# random. If they share a state, give a random share $v$ of its weight in
+# $\boldsymbol\beta$ to the first, and the rest to the second. Then deal out the state's
+# other steps between the two, in order of time, each by how well it fits the steps dealt
+# so far. If $q$ is the probability of that deal, accept it with probability
+#
+# $$
+# \min\left(1, \; \frac{\gamma}{v (1 - v)} \,
+# \frac{p(\text{split path}, y \mid \boldsymbol\beta)}
+# {p(\text{merged path}, y \mid \boldsymbol\beta) \, q}\right),
+# $$ (split)
+#
+# with $\boldsymbol\pi$ and $\theta$ integrated out. If the two steps are in different
+# states, propose to merge those, and accept by the inverse ratio.
+#
+# That is the third line of {numref}`ihmm-persistent`. Its mean error after 500 sweeps
+# is {glue:text}`ihmm_lasting_Split-merge`, against the beam's
+# {glue:text}`ihmm_lasting_Beam`, and a sweep costs {glue:text}`ihmm_dearer_still` times
+# as much. It is `InfiniteHMM`'s default. A default fit also starts from a variational
+# search, learns $\rho$ and the prior $H$, and goes on until its four chains agree, as
+# they did for {numref}`ihmm-regimes`:
+
+# %% tags=["nbval-ignore-output"]
+assert model.diagnostics()["r_hat"].max() < 1.05
+model.diagnostics().round(2)
+
+# %% [markdown]
 # ## Changepoints in a well log
 #
 # A probe that is lowered down a borehole reads a steady level within each layer of
 # rock, and now and then a wild value. We leave those outliers in. The paper meets them
 # with Cauchy emissions, whose scale it fixes at twice the standard deviation of the
-# whole log. Beside that we try `InfiniteHMM("student")`, which learns each state's
-# scale.
+# whole log. We make its model sticky, with $\rho = 0.9$. Without that, a layer is
+# explained just as well by two copies of one state that take turns. Beside it we try
+# `InfiniteHMM("student")`, which learns each state's scale.
 #
-# We make both sticky, with $\rho = 0.9$. Without that, a layer is explained just as
-# well by two copies of one state that take turns, and a chain can take thousands of
-# sweeps to give up such a pair.
+# How are we to judge them? Suppose that no state ever returns. The segments are then
+# independent, and the probability of the readings up to $t$ is a sum over where the
+# last segment began {cite:p}`barry1992,fearnhead2006`:
+#
+# $$
+# p(y_{1:t}) = \sum_{s \le t} p(y_{1:s-1}) \, \lambda^{[s > 1]} (1 - \lambda)^{t - s} \,
+# p(y_{s:t} \mid \text{one segment}).
+# $$ (changepoints)
+#
+# Here $\lambda$ is the probability of a change at each step, and a segment's parameters
+# are integrated out. That needs no sampling at all. `BayesianChangepoints` computes it,
+# and with room for every $s$ it is exact, so it makes a yardstick.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 log = datasets.load_well_log()
+SHORT = {"n_warmup": 300, "n_draws": 500, "n_chains": 1}
+cauchy = ihmm.well_log_model("Cauchy", log.to_numpy())
 wells = {
-    name: ihmm.well_log_model(name, log.to_numpy())
-    .set_params(stickiness=0.9, **SHORT)
-    .fit(log)
-    for name in ("Cauchy", "Student")
+    "Exact": BayesianChangepoints("level", max_candidates=len(log)),
+    "Cauchy": cauchy.set_params(stickiness=0.9, inference="split_merge", **SHORT),
+    "Student": InfiniteHMM("student", **SHORT),
 }
+for fit in wells.values():
+    fit.fit(log)
 
-# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-well", "caption": "A reconstruction of the changepoint slide. Under each segmentation is the posterior probability of a change at each depth."}, "image": {"alt": "The well log twice. Under Cauchy emissions it lies over a few wide bands, with a spike of probability at each edge. Under Student emissions there are many narrow bands and spikes."}}
-_, axes = plt.subplots(4, figsize=(7.5, 6), sharex=True, height_ratios=[3, 1] * 2)
-for (name, fit), (upper, lower) in zip(wells.items(), np.split(axes, 2), strict=True):
+# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-well", "caption": "A reconstruction of the changepoint slide, below the exact model in which no state returns. Under each segmentation is the posterior probability of a change at each depth."}, "image": {"alt": "The well log three times, each over coloured bands and above spikes of probability. Cauchy emissions give a few wide bands, the exact model more, and Student emissions many narrow ones."}}
+_, axes = plt.subplots(6, figsize=(7.5, 8), sharex=True, height_ratios=[3, 1] * 3)
+for (name, fit), (upper, lower) in zip(wells.items(), np.split(axes, 3), strict=True):
     plot.segmentation(fit, log / 1000, upper)
     upper.set(title=name, xlabel="", ylabel="response (thousands)")
     lower.vlines(log.index, 0, fit.changepoint_probability_, linewidth=0.8)
@@ -283,23 +330,35 @@ for (name, fit), (upper, lower) in zip(wells.items(), np.split(axes, 2), strict=
 lower.set(xlabel="reading, in order of depth")
 plt.show()
 
+# %% [markdown]
+# The table counts the changes that each model expects. It also says how many of those
+# in the exact model's likeliest segmentation it finds, meaning that it expects at least
+# half a change within five readings.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+marks, rows = wells["Exact"].changepoints_, {}
+for name, fit in wells.items():
+    nearby = np.convolve(fit.changepoint_probability_, np.ones(11), "same")
+    rows[name] = fit.changepoint_probability_.sum(), np.sum(nearby[marks] > 0.5)
+counted = pd.DataFrame(rows, ["expected", f"found, of {len(marks)}"]).T
+counted.round().astype(int)
+
 # %% tags=["remove-cell", "nbval-ignore-output"]
-well = scores["well log"].droplevel("repeat").unstack()
-changes = {name: fit.changepoint_probability_.sum() for name, fit in wells.items()}
-for name, row in well.iterrows():
-    say(f"{name}_long", row["n_changes"], ".0f")
-    say(f"{name}_changes", changes[name], ".0f")
-assert changes["Student"] > 3 * changes["Cauchy"] > 6
+say("paper_changes", scores["well log", "Cauchy", "n_changes"].item(), ".0f")
+expected, n_found = (counted[column] for column in counted)
+assert expected["Cauchy"] < expected["Exact"] < expected["Student"]
+assert n_found["Cauchy"] < 0.6 * len(marks) < n_found["Student"]
 
 # %% [markdown]
-# The two answers are quite unlike. The Cauchy model expects
-# {glue:text}`ihmm_Cauchy_changes` changes. Its broad emissions shrug off the outliers,
-# and it marks only the large steps. The Student model expects
-# {glue:text}`ihmm_Student_changes`, since it also follows each spike and each small
-# wander within a layer. With no stickiness and 55,000 sweeps, as in the paper, they
-# expect {glue:text}`ihmm_Cauchy_long` and {glue:text}`ihmm_Student_long`, which may
-# count copies of one state that take turns. What counts as a change is decided by the
-# emissions, and so by us.
+# The answers are quite unlike. The Cauchy model's broad emissions shrug off the
+# outliers, and it marks only the large steps. The Student model finds most of the exact
+# model's changes, and many more. A state that it can use again is cheap, so it also
+# follows each spike and each small wander within a layer. Those many states mix slowly,
+# which is why so short a chain can warn. With no stickiness and 55,000 sweeps of the
+# plain beam, as in the paper, the Cauchy model expects {glue:text}`ihmm_paper_changes`
+# changes, which may count copies of one state that take turns. What counts as a change
+# is decided by the model, and so by us. To find the changes that people would mark,
+# [prefer `BayesianChangepoints`](../../book/defaults.md#changepoints).
 #
 # ## Predicting Alice
 #
@@ -527,7 +586,7 @@ assert speeds["cluster"].max() < 6 and speeds["cluster, costly steps"].max() > 1
 # Nearly flat. The gap is integrated out, so the regimes on either side may show that
 # there was a change, but nothing shows where.
 holed = series.mask(series.index.to_series().between(200, 239), axis=0)
-inside = InfiniteHMM(**SHORT).fit(holed).changepoint_probability_[201:240]
+inside = InfiniteHMM().fit(holed).changepoint_probability_[201:240]
 print(f"{inside.sum():.1f} changes are expected, at most {inside.max():.2f} at a step")
 assert inside.max() < 0.25
 
