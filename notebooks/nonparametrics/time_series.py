@@ -262,8 +262,8 @@ assert (lasting["Split-merge"] < lasting["Beam"]).all()
 # **split and merge** whole states {cite:p}`dahl2003,hughes2012`. Pick two steps at
 # random. If they share a state, give a random share $v$ of its weight in
 # $\boldsymbol\beta$ to the first, and the rest to the second. Then deal out the state's
-# other steps between the two, in order of time, each by how well it fits the steps dealt
-# so far. If $q$ is the probability of that deal, accept it with probability
+# other steps between the two, in order of time, each by how well it fits the steps
+# dealt so far. If $q$ is the probability of that deal, accept it with probability
 #
 # $$
 # \min\left(1, \; \frac{\gamma}{v (1 - v)} \,

@@ -186,3 +186,14 @@ def test_noise_and_drifting_cycles_have_no_trend_or_season():
 def test_n_states_bounds_the_trends_too():
     X = np.random.default_rng(0).normal(np.outer(np.arange(40), [1, 2, 3]))
     assert LinearDynamicalSystem(2, max_iter=5).fit_transform(X).shape[1] <= 2
+
+
+@pytest.mark.parametrize(("wild", "step"), [(1e7, 30), (-999, 59), (0, 0), (1e300, 9)])
+def test_a_wild_value_is_left_out_and_a_seasons_spikes_are_not(wild, step):
+    t = np.arange(72)
+    course = 500 + 2 * t + 40 * (t % 12 == 5)
+    x = np.random.default_rng(0).normal(course[:60], 0.5)
+    x[step] = wild
+    model = LinearDynamicalSystem().fit(x[:, None])
+    assert np.flatnonzero(model.outliers_).tolist() == [step]
+    assert abs(model.forecast(12)["mean", 0] - course[60:]).max() < 4

@@ -17,9 +17,9 @@ from bayesnp.families import negative_binomial
 from bayesnp.families.base import Options
 from bayesnp.numerics.arrays import Array, Seed
 from bayesnp.sequences.changepoints import posterior, segments
-from bayesnp.sequences.changepoints.noise import dequantise, find_outliers
 from bayesnp.sequences.changepoints.segments import COUNTS, KINDS, Series
 from bayesnp.sequences.hmm.forecast import MAX_HORIZON, N_PATHS, summarise
+from bayesnp.sequences.noise import dequantise, find_outliers
 from bayesnp.sequences.timeline import read_timeline, split_dates
 
 _MOST_VALUES, _MOST_COLUMNS, _MOST_CANDIDATES = 10**7, 100, 10_000

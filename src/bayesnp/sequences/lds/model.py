@@ -26,6 +26,7 @@ from bayesnp.sequences.lds.structural import (
     count_states,
     fit_structural,
 )
+from bayesnp.sequences.noise import find_strays
 from bayesnp.sequences.reading import Steps, read_values
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
@@ -72,6 +73,10 @@ class LinearDynamicalSystem(SequenceTransformer):
     periods_ : dict
         For each column that has dimensions of its own, the periods of its harmonics, in
         steps and longest first. A trend alone has none.
+    outliers_ : ndarray of shape (T,)
+        The steps that were taken as missing, for lying over six standard deviations of
+        the noise from a running median, and thrice as far as spikes that recur. There
+        are none under "em".
     lower_bound_, lower_bounds_, n_iter_
         The bound on the log evidence, given the fitted noise and prior variances, or
         under "em" the log likelihood. Then its value at each iteration, and their
@@ -106,6 +111,9 @@ class LinearDynamicalSystem(SequenceTransformer):
         X = read_values(self, X, reset=True)
         self._timeline = read_timeline(dates, len(X), lengths, y)
         X = self._timeline.to_steps(X)
+        strays = find_strays(X) & (self.inference != "em")
+        X = np.where(strays[:, None], np.nan, X)
+        self.outliers_ = self._timeline.to_rows(strays)
         self._units = Units.of(X[~np.isnan(X[:, 0])])
         K = int(self.n_states or _SHARED_STATES)
         self._training = steps = self._steps(X, self._timeline, K)

@@ -9,7 +9,7 @@ from bayesnp.numerics.running import running_median
 # The median distance between two draws of a standard normal.
 _MEDIAN_MOVE = 0.954
 # A median of five follows any run of three, which is then a segment and no outlier.
-_WINDOW, _SCALE_WINDOW, _OUTLYING = 5, 31, 4.0
+_WINDOW, _SCALE_WINDOW, _OUTLYING, _STRAY = 5, 31, 4.0, 6.0
 # Less noise than this, in standard deviations, would cost the recursions their digits.
 _LEAST_NOISE = 1e-6
 
@@ -19,16 +19,14 @@ def find_outliers(X: Array) -> Mask:
 
     A value's size alone cannot tell, since a short segment may lie as far out.
     """
-    outliers = np.zeros(X.shape, bool)
-    for column, marks in zip(X.T / 32, outliers.T, strict=True):  # Against overflow
-        x = column[observed := ~np.isnan(column)]
-        if len(x) >= _WINDOW and np.ptp(x) > 0:
-            moves = abs(np.diff(x, prepend=x[1]))
-            least = max(np.median(moves), _resolution(x))
-            local = running_median(moves, min(_SCALE_WINDOW, len(x)))
-            noise = np.maximum(local, least) / _MEDIAN_MOVE
-            marks[observed] = abs(x - _smoothed(x)) > _OUTLYING * noise
-    return outliers
+    return _departures(X) > _OUTLYING
+
+
+def find_strays(X: Array) -> Mask:
+    """Mark the steps that lie further out still, and are too rare to be a season."""
+    sizes = _departures(X)
+    recurring = np.sort(sizes, axis=0)[-max(len(X) // 20, 2) :][0]
+    return (sizes > np.maximum(_STRAY, 3 * recurring)).any(axis=1)
 
 
 def dequantise(Z: Array) -> tuple[Array, Array, Array]:
@@ -49,6 +47,21 @@ def dequantise(Z: Array) -> tuple[Array, Array, Array]:
                 drift[d] = np.median(z[2:] - z[:-2]) / 2
             noise[d] = np.median(abs(np.diff(z) - drift[d])) / _MEDIAN_MOVE
     return Z, np.maximum(noise, _LEAST_NOISE), drift
+
+
+def _departures(X: Array) -> Array:
+    """Return each value's distance from the running median, in the noise about it."""
+    departures = np.zeros(X.shape)
+    for column, sizes in zip(X.T / 32, departures.T, strict=True):  # Against overflow
+        x = column[observed := ~np.isnan(column)]
+        if len(x) >= _WINDOW and np.ptp(x) > 0:
+            moves = abs(np.diff(x, prepend=x[1]))
+            least = max(np.median(moves), _resolution(x))
+            local = running_median(moves, min(_SCALE_WINDOW, len(x)))
+            noise = np.maximum(local, least) / _MEDIAN_MOVE
+            distances = abs(x - _smoothed(x))
+            sizes[observed] = distances / np.maximum(noise, 1e-100 * distances)
+    return departures
 
 
 def _resolution(x: Array) -> float:
