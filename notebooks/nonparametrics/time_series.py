@@ -311,7 +311,7 @@ model.diagnostics().round(2)
 # %% tags=["nbval-ignore-output"]
 log = datasets.load_well_log()
 SHORT = {"n_warmup": 300, "n_draws": 500, "n_chains": 1}
-cauchy = ihmm.well_log_model("Cauchy", log.to_numpy())
+cauchy = ihmm.well_log_model(log.to_numpy())
 wells = {
     "Exact": BayesianChangepoints("level", max_candidates=len(log)),
     "Cauchy": cauchy.set_params(stickiness=0.9, inference="split_merge", **SHORT),

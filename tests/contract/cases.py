@@ -53,7 +53,7 @@ VARIANTS = {
     "GPRegressionNetwork": each_inference("vb", "mcmc", n_restarts=0, max_iter=30),
     "HiddenCauses": [FEW],
     "IndependentGPs": [{"optimize": False}],
-    "InfiniteHMM": each_inference("beam", "gibbs", n_initial_states=2),
+    "InfiniteHMM": each_inference("split_merge", "gibbs", n_initial_states=2),
     "InformativeVectorMachine": [{"n_active": 20, "n_rounds": 2}],
     "LatentFeatureModel": [FEW | {"log_likelihood": squares}],
     "LinearDynamicalSystem": [{"n_states": 2, "max_iter": 5}],

@@ -4,7 +4,7 @@
     One chain from 20 random labels. After s sweeps it reports the Hamming ``error@s``
     and ``cpu_seconds@s``. A repeat has the same sequence for every sampler.
 ``well log``
-    One chain of 5,000 + 50,000 sweeps, of the paper's model or the default one.
+    One chain of 5,000 + 50,000 sweeps, as in the paper.
 ``alice``
     The log likelihood of 4,000 characters after the first 1,000, by two rules: at the
     ``centre`` of the parameters' posterior, and averaged over ``drawn`` parameters.
@@ -80,10 +80,8 @@ def race(task: Task) -> dict[str, float]:
     return scores | {"predecessors": state.predecessors}
 
 
-def well_log_model(method: str, X: Array) -> InfiniteHMM:
-    """Return the paper's model and sampler, or the defaults under Student's t."""
-    if method == "Student":
-        return InfiniteHMM("student")
+def well_log_model(X: Array) -> InfiniteHMM:
+    """Return the paper's model, with its Cauchy emissions, and its sampler."""
     prior = NormalNormal(X.mean(), X.std(), 2 * X.std())
     return InfiniteHMM("student", dof=1, prior=prior, stickiness=0, inference="beam")
 
@@ -91,7 +89,7 @@ def well_log_model(method: str, X: Array) -> InfiniteHMM:
 def well_log(task: Task) -> dict[str, float]:
     """Count the states and the changes."""
     X = datasets.load_well_log().to_numpy()
-    model = well_log_model(task.method, X).set_params(random_state=task.seed)
+    model = well_log_model(X).set_params(random_state=task.seed)
     model.set_params(n_warmup=5000, n_draws=50_000, n_chains=1).fit(X)
     return {
         "n_states": float(model.trace_["n_states"].mean()),
@@ -211,7 +209,7 @@ EXPERIMENT = Experiment(
     tasks=[
         *_tasks(_CYCLIC, SAMPLERS, 20),
         *_tasks(_PERSISTENT, SAMPLERS, 10),
-        *_tasks(["well log"], ("Cauchy", "Student"), 1),
+        *_tasks(["well log"], ["Cauchy"], 1),
         *_tasks(["alice"], ["iHMM"], 5),
         *_tasks(["alice"], [f"VB {K}" for K in range(1, 51)], 1),
         *_tasks(["blocks"], ("iHMM", "block-diagonal"), 20),
