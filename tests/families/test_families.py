@@ -144,7 +144,7 @@ def test_every_model_finds_two_groups_that_the_family_simulates(name):
 def test_the_negative_binomials_dispersion_is_that_within_groups(r):
     rng, means = np.random.default_rng(0), np.repeat([3.0, 200.0], 300)[:, None]
     X = rng.negative_binomial(r, r / (r + means)).astype(float)
-    assert 0.5 < family_for("negative_binomial", X, None, None).r / r < 2
+    assert 0.5 < family_for("negative_binomial", X, None, Options()).r / r < 2
 
 
 @pytest.mark.parametrize("name", sorted({*COLLAPSIBLE} - {"gaussian"}))

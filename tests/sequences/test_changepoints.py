@@ -252,3 +252,15 @@ def test_an_autoregression_is_forecast_with_its_own_spread():
 def test_what_cannot_be_fitted_is_refused(X, options, message):
     with pytest.raises(ValueError, match=message):
         fit(X, **options)
+
+
+@pytest.mark.parametrize("code", [-9999, 2**31 - 1, 1e30])
+def test_a_run_of_wild_values_leaves_the_other_changes(code):
+    x = np.random.default_rng(20).normal(np.repeat([0, 6, 0], 50))
+    x[60:63] = code
+    assert BayesianChangepoints().fit(x[:, None]).changepoints_.tolist() == [
+        50,
+        60,
+        63,
+        100,
+    ]

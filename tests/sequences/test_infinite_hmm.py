@@ -223,7 +223,7 @@ def test_sequences_of_length_one_make_a_mixture(inference):
 
 def test_a_wild_step_gets_its_own_state_or_is_absorbed_by_heavy_tails():
     x = STEP.copy()
-    x[30] = 50
+    x[30] = 40
     gaussian, student = short().fit(x), short("student", dof=1).fit(x)
     assert np.sum(gaussian.states_ == gaussian.states_[30]) == 1
     for model in (gaussian, student):

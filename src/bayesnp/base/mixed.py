@@ -50,7 +50,8 @@ def check_no_identifiers(table: pd.DataFrame, chosen: Collection[int] = ()) -> N
                 raise ValueError(
                     f"X's column {name!r} must hold numbers, or labels that repeat, "
                     f"but looks like row identifiers: {n_labels:,} values in {n:,} "
-                    f"rows. {_ADVICE} If it has numbers as text, use pandas.to_numeric."
+                    f"rows. {_ADVICE} If it has numbers or dates as text, use "
+                    "pandas.to_numeric or pandas.to_datetime."
                 )
             if column.dtype != "category":
                 _check_not_numbers(

@@ -70,6 +70,8 @@ class Options(NamedTuple):
     n_symbols: int | None = None
     order: Any = None
     dof: Any = None
+    #: Whether the rows are in order of time.
+    is_series: bool = False
 
 
 class Family:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, logsumexp, softmax
+from scipy.stats import rankdata
 
 from bayesnp.base.robust import wild_values
 from bayesnp.families.base import Options, Parameters
@@ -18,7 +19,7 @@ from bayesnp.numerics.draws import draw_log_beta
 
 PRIORS, IS_COLLAPSIBLE = ("BetaNegativeBinomial",), True
 _SIZES = 2.0 ** np.r_[-3:10:0.5, 10:26:2]
-_MOST_GROUPS, _MOST_ROWS, _N_ITERATIONS = 6, 500, 40
+_MOST_GROUPS, _MOST_ROWS, _MOST_PAIRS, _N_ITERATIONS = 6, 500, 5000, 40
 
 
 class _Prior(NamedTuple):
@@ -70,7 +71,11 @@ def for_data(X: Array, prior: Any, options: Options) -> NegativeBinomial:
         return NegativeBinomial(prior.a * ones, prior.b * ones, prior.r * ones)
     means = mean_counts(X)
     tame = np.where(wild_values(X), np.nan, X)
-    r = np.array([_estimate_r(column[~np.isnan(column)]) for column in tame.T])
+    r = np.empty(len(means))
+    for d, column in enumerate(tame.T):
+        x = column[~np.isnan(column)]
+        persists = options.is_series and _persists(x)
+        r[d] = _r_of_neighbours(x) if persists else _r_of_groups(x)
     return NegativeBinomial(1 + r / means, ones, r)
 
 
@@ -78,7 +83,27 @@ def _log_base(x: Array, r: Array) -> Array:
     return -betaln(x + 1, r) - np.log(x + r)
 
 
-def _estimate_r(column: Array) -> float:
+def _persists(x: Array) -> bool:
+    """Say whether neighbours' ranks clearly correlate."""
+    ranks = rankdata(x) - (len(x) + 1) / 2
+    return bool(ranks[1:] @ ranks[:-1] > max(0.2, 3 / len(x) ** 0.5) * (ranks @ ranks))
+
+
+def _r_of_neighbours(x: Array) -> float:
+    """Return the likeliest r, if most neighbours have one mean.
+
+    Given their sum, one of the two is then beta-binomial, whatever that mean. For the
+    other pairs, it is taken as uniform.
+    """
+    stride, r = 1 + len(x) // _MOST_PAIRS, _SIZES[:, None]
+    a, b = x[:-1:stride], x[1::stride]
+    ratios = _log_base(a, r) + _log_base(b, r) - _log_base(a + b, 2 * r)
+    ratios = np.exp(ratios + np.log1p(a + b))
+    fits = [np.log(share + (1 - share) * ratios).sum(1) for share in (0.003, 0.03, 0.2)]
+    return float(_SIZES[np.max(fits, axis=0).argmax()])
+
+
+def _r_of_groups(column: Array) -> float:
     """Return the r of the best small mixture by BIC, since groups add variance too."""
     n = min(len(column), _MOST_ROWS)
     quantiles = np.quantile(column, (np.arange(n) + 0.5) / n, method="inverted_cdf")

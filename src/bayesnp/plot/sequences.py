@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.dates import date2num
 
+from bayesnp.base.mixed import holds_labels
 from bayesnp.numerics.arrays import Array
 from bayesnp.plot.columns import fitted_result
 from bayesnp.plot.style import COLOURS, as_text
@@ -34,8 +35,8 @@ def segmentation(
     ----------
     model : InfiniteHMM, BlockDiagonalHMM, FiniteHMM or BayesianChangepoints
     X : array-like of shape (T,) or (T, D), optional
-        Numbers to draw over the shading, such as the training data. If a column or
-        its index holds distinct dates, they take the place of the steps.
+        Numbers to draw over the shading, such as the training data. Labels are left
+        out. If a column or its index holds distinct dates, they replace the steps.
     ax : Axes, optional
     """
     labels = fitted_result(model, "blocks_", "states_")
@@ -52,6 +53,7 @@ def segmentation(
     hues = to_rgba_array([hue for name, hue in COLOURS.items() if name != "black"])
     shades = hues[labels % len(hues)]
     shades[:, 3] = 0.55 / (1 + labels // len(hues) % 3)
+    table = table.loc[:, [not holds_labels(column) for _, column in table.items()]]
     values = table.to_numpy(dtype=float, na_value=np.nan)
     if np.isfinite(values).any():
         low, high = np.nanmin(values), np.nanmax(values)
@@ -69,7 +71,9 @@ def segmentation(
         across, xlabel = np.arange(len(labels)), "step"
     edges = _edges(across)
     ax.pcolorfast(edges, height, shades[None])
-    ax.plot(across, values, color="black", linewidth=0.5)
+    ax.plot(
+        across, values if values.size else across * np.nan, color="black", linewidth=0.5
+    )
     is_named = table.shape[1] == 1 and isinstance(table.columns[0], str)
     ylabel = as_text(table.columns[0]) if is_named else ""
     ax.set(xlim=edges[[0, -1]], ylim=height, xlabel=xlabel, ylabel=ylabel)

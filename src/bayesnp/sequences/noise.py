@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesnp.base.robust import robust_units
 from bayesnp.base.ties import jitter
 from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.numerics.running import running_median
@@ -10,6 +11,8 @@ from bayesnp.numerics.running import running_median
 _MEDIAN_MOVE = 0.954
 # A median of five follows any run of three, which is then a segment and no outlier.
 _WINDOW, _SCALE_WINDOW, _OUTLYING, _STRAY = 5, 31, 4.0, 6.0
+# In a column's robust standard deviations, and as a share of its steps.
+_FARTHEST, _RARE = 12.0, 0.03
 # Less noise than this, in standard deviations, would cost the recursions their digits.
 _LEAST_NOISE = 1e-6
 
@@ -29,6 +32,32 @@ def find_strays(X: Array) -> Mask:
     return (sizes > np.maximum(_STRAY, 3 * recurring)).any(axis=1)
 
 
+def find_lone_wild(X: Array) -> Mask:
+    """Mark the rare steps that lie alone, very far from all the rest of a column.
+
+    As a state or a source, one would spoil every forecast. Wild values that last, or
+    that keep coming back, are left to be modelled.
+    """
+    centre, scale = robust_units(X)
+    is_far = np.pad((abs(X / 2 - centre / 2) > _FARTHEST / 2 * scale).any(axis=1), 1)
+    is_lone = is_far[1:-1] & ~is_far[:-2] & ~is_far[2:]
+    return is_lone & (is_lone.sum() <= max(_RARE * len(X), 1))
+
+
+def spread_ties(Z: Array, least: float = 0.0) -> Array:
+    """Spread standardised values over their rounding, unless they make a staircase.
+
+    All get noise of about the relative size ``least``.
+    """
+    units, shares = np.ones((2, Z.shape[1]))
+    for d, column in enumerate(Z.T):
+        if np.ptp(z := column[~np.isnan(column)]):
+            # The whole of a step, even if it is over a standard deviation.
+            units[d] = max(_resolution(z), 1)
+            shares[d] = 100 * least if _is_staircase(z) else 1
+    return Z + shares * units * jitter(Z / units, least)
+
+
 def dequantise(Z: Array) -> tuple[Array, Array, Array]:
     """Spread standardised values over their rounding. Add the noise and the drift.
 
@@ -39,10 +68,7 @@ def dequantise(Z: Array) -> tuple[Array, Array, Array]:
     for d, column in enumerate(Z.T):
         z = column[observed := ~np.isnan(column)]
         if len(z) > 1:
-            if not _is_staircase(z):
-                # The whole of a step, even if it is over a standard deviation.
-                unit = max(_resolution(z), 1)
-                column[observed] = z = z + unit * jitter(z[:, None] / unit)[:, 0]
+            column[observed] = z = spread_ties(z[:, None])[:, 0]
             if len(z) >= _WINDOW:  # Over two steps, so that a zigzag has none
                 drift[d] = np.median(z[2:] - z[:-2]) / 2
             noise[d] = np.median(abs(np.diff(z) - drift[d])) / _MEDIAN_MOVE

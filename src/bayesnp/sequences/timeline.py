@@ -68,7 +68,7 @@ class Timeline(NamedTuple):
 def split_dates(X: Any) -> tuple[Any, Dates | None]:
     """Return X's observations, and its column of dates or else its index of them."""
     if isinstance(X, pd.Series):
-        return X, _as_dates(X.index)
+        return X.to_frame(), _as_dates(X.index)
     if not isinstance(X, pd.DataFrame):
         return X, None
     found = {

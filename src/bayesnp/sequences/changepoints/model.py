@@ -12,6 +12,7 @@ from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.options import between, one_of, read_count, read_real, whole
+from bayesnp.base.robust import robust_units
 from bayesnp.base.scaling import Units
 from bayesnp.families import negative_binomial
 from bayesnp.families.base import Options
@@ -167,7 +168,9 @@ class BayesianChangepoints(TakesGaps, BaseEstimator):
     def _measurements(self, X: Array, times: Array) -> tuple[Series, float]:
         """Return the series, and the log of what the recursions leave out."""
         each = [Units.of(x[~np.isnan(x)]) for x in X.T]
-        self._units = Units(*np.array(each).T)
+        plain, tame = np.array(each).T, robust_units(X)
+        # A run of codes for "missing" must not push the noise below what can be seen.
+        self._units = Units(*np.where(plain[1] > 1e3 * tame.scale, tame, plain))
         # A constant says nothing of changes, but would count against every one.
         self._varies = np.nanmax(X, axis=0) > np.nanmin(X, axis=0)
         used = self._varies if self._varies.any() else ~self._varies
@@ -178,6 +181,6 @@ class BayesianChangepoints(TakesGaps, BaseEstimator):
         return segments.measurements(Z, times, kinds, *scales), -float(log_volume)
 
     def _counts(self, X: Array, times: Array) -> tuple[Series, float]:
-        family = negative_binomial.for_data(X, None, Options())
+        family = negative_binomial.for_data(X, None, Options(is_series=True))
         self._units, self._varies = Units(0.0, 1.0), np.ones(X.shape[1], bool)
         return segments.counts(X, times, *family), float(np.nansum(family.log_base(X)))

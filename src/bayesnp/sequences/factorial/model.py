@@ -83,7 +83,10 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
     def fit(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
-        """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
+        """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`.
+
+        The columns must be numbers, and a step is missing whole or not at all.
+        """
         K = self.n_sources and int(self.n_sources)
         self._table, data, self._timeline = self._read(X, lengths, None, y)
         scale = self._table.scale

@@ -30,6 +30,7 @@ from bayesnp.sequences.hmm.emissions import Emissions
 from bayesnp.sequences.hmm.forward_backward import forward, smooth, viterbi
 from bayesnp.sequences.hmm.priors import step_prior
 from bayesnp.sequences.hmm.variational import Series
+from bayesnp.sequences.noise import find_lone_wild
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 
 #: A family, or a mapping from some columns to theirs.
@@ -147,9 +148,13 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
                 table["probability", f"{names[d]}={label}"] = shares
         return table
 
-    def _read_training(self, X: Any, lengths: ArrayLike | None, y: Any) -> Array:
+    def _read_training(
+        self, X: Any, lengths: ArrayLike | None, y: Any, *, is_robust: bool = True
+    ) -> Array:
         """Check the emission's options, set its prior from X, and return the steps."""
-        options = Options(step_prior, 0.5, order=self.order, dof=self.dof)
+        options = Options(
+            step_prior, 0.5, order=self.order, dof=self.dof, is_series=True
+        )
         X, dates = split_dates(X)
         if self.emission == "categorical":
             symbols = reading.read_symbols(self, X, reset=True)
@@ -167,6 +172,10 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             values, self._alphabet = read_mixed(self, X, self._levels, reset=True), None
         self._timeline = read_timeline(dates, len(values), lengths, y)
         values, first = self._timeline.to_steps(values), self._timeline.first
+        checked = np.isin(names, JOINT) & (is_robust and self.prior is None)
+        wild = find_lone_wild(values[:, checked])
+        values = np.where(wild[:, None], np.nan, values)
+        self.outliers_ = self._timeline.to_rows(wild)
         self._emissions = Emissions(values, names, self.prior, options)
         check_dispersion(values, first, names, options)
         n_lags = self._emissions.families[0].n_lags()

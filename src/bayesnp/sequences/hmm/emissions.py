@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from bayesnp.base.ties import LEAST_NOISE, jitter
+from bayesnp.base.ties import LEAST_NOISE
 from bayesnp.families.base import Family, Options, Parameters
 from bayesnp.families.categorical import Categorical, for_labels
 from bayesnp.families.choice import family_for
@@ -15,9 +15,7 @@ from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
 from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, joined
 from bayesnp.families.product import factors, side_by_side
 from bayesnp.numerics.arrays import Array, Mask, Rng
-
-# In a column's robust standard deviations.
-_FARTHEST_TAIL = 30.0
+from bayesnp.sequences.noise import spread_ties
 
 
 class Emissions:
@@ -75,10 +73,7 @@ class Emissions:
                 hyperpriors.append(own := GaussianHyperprior.about(family, values))
                 bound = 1e100 * own.scale
                 Z = np.clip(values - own.centre, -bound, bound) / own.scale
-                values += jitter(Z, LEAST_NOISE) * own.scale
-                if family.noise_dof < np.inf:
-                    values[_lone_wild_steps(Z)] = np.nan
-                X[cells] = values
+                X[cells] += (spread_ties(Z, LEAST_NOISE) - Z) * own.scale
             else:
                 hyperpriors.append(Strengths(family, np.zeros(len(columns))))
         if has_gaps(rows := self.encode(X, first)):
@@ -108,16 +103,6 @@ def has_gaps(rows: Array) -> bool:
     """Say whether any row is missing in part, as only a Gaussian's can be."""
     gaps = np.isnan(rows)
     return bool((gaps > gaps[:, :1]).any())
-
-
-def _lone_wild_steps(Z: Array) -> Mask:
-    """Mark those that Student's t is to take as missing.
-
-    They would have next to no weight in a state. One could instead have a state of its
-    own, but the two readings are so far apart that no chain would pass between them.
-    """
-    is_far = np.pad((np.abs(Z) > _FARTHEST_TAIL).any(axis=1), 1)
-    return is_far[1:-1] & ~is_far[:-2] & ~is_far[2:]
 
 
 def _family(name: str, X: Array, prior: Any, options: Options, is_wide: bool) -> Family:

@@ -13,7 +13,7 @@ from bayesnp.numerics.arrays import Seed
 from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel, check_cells
 from bayesnp.sequences.hmm.forecast import Chain
 from bayesnp.sequences.hmm.forward_backward import forward
-from bayesnp.sequences.hmm.search import seed
+from bayesnp.sequences.hmm.search import improve, padded, seed
 from bayesnp.sequences.hmm.variational import Model, em_step, optimise, vb_step
 from bayesnp.sequences.ihmm.hdp import MAX_STATES
 
@@ -38,6 +38,9 @@ class FiniteHMM(HiddenMarkovModel):
         Each row of transitions is Dirichlet, with this total shared evenly.
     n_restarts : int, default 4
         How many more searches to make, from random starts. The highest is kept.
+    split_merge : bool, default True
+        Whether "variational" then tries to merge and split the best search's states.
+        Otherwise copies of one state can share out its noise.
     max_iter : int, default 1000
     tol : float, default 1e-6
         A search ends when an iteration gains fewer nats than this for each step.
@@ -49,8 +52,8 @@ class FiniteHMM(HiddenMarkovModel):
     ----------
     states_ : ndarray of shape (T,)
         The likeliest path, with 0 for the state that is used most.
-    initial_, transitions_, means_, covariances_, profiles_, emissions_
-        As for :class:`InfiniteHMM`, with its other parameters.
+    initial_, transitions_, means_, covariances_, profiles_, emissions_, outliers_
+        As for :class:`InfiniteHMM`, with its other parameters. "em" has no outliers.
     lower_bound_ : float
         The bound on the log evidence, or under "em" the log likelihood.
     lower_bounds_ : ndarray of shape (``n_iter_``,)
@@ -69,6 +72,7 @@ class FiniteHMM(HiddenMarkovModel):
     inference: Inference = "variational"
     concentration: Positive = 4.0
     n_restarts: Natural = 4
+    split_merge: bool = True
     max_iter: Count = 1000
     tol: NonNegative = 1e-6
     random_state: Seed = 0
@@ -79,7 +83,8 @@ class FiniteHMM(HiddenMarkovModel):
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
         """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
-        series = self._series(self._read_training(X, lengths, y), self._timeline.first)
+        X = self._read_training(X, lengths, y, is_robust=self.inference != "em")
+        series = self._series(X, self._timeline.first)
         check_cells(len(series.rows), K := int(self.n_states))
         model = Model(self._emissions.family(series.rows), float(self.concentration))
         step = em_step if self.inference == "em" else vb_step
@@ -91,6 +96,11 @@ class FiniteHMM(HiddenMarkovModel):
                 optimise(step, model, series, start, self.max_iter, self.tol)
             )
         objectives, summary = max(searches, key=lambda each: each[0][-1])
+        if self.split_merge and step is vb_step:
+            start = padded(improve(rng, model, series, summary, K)[1], K)
+            other = optimise(step, model, series, start, self.max_iter, self.tol)
+            if other[0][-1] > objectives[-1]:
+                objectives, summary = other
         summary = summary.take(np.argsort(-summary.counts.sum(axis=0), kind="stable"))
         self._posterior = model, summary
         point = model.maximum_likelihood if step is em_step else model.estimate

@@ -56,9 +56,10 @@ def best_states(
     """Return the bound, transitions and θ of a search through some of the steps."""
     model, excerpt = Model(family, 4.0), _excerpt(series)
     K = min(most, 1 + len(excerpt.rows) // _STEPS_PER_STATE)
-    bound, summary = _improve(
-        rng, model, excerpt, seed(rng, family, excerpt.rows, K), most
-    )
+    start = vb_step(model, excerpt, seed(rng, family, excerpt.rows, K))[1]
+    # The bound would empty most states before they had found anything to explain.
+    start = optimise(em_step, model, excerpt, start, 30, 0)[1]
+    bound, summary = improve(rng, model, excerpt, start, most)
     return bound, *model.estimate(summary)
 
 
@@ -89,7 +90,7 @@ def _excerpt(series: Series) -> Series:
     return Series(*map(np.concatenate, zip(*chosen, strict=True)))
 
 
-def _improve(
+def improve(
     rng: Rng, model: Model, series: Series, start: Summary, most: int
 ) -> tuple[float, Summary]:
     """Take a merge that raises the bound, or else a split, until there is none."""
@@ -110,12 +111,18 @@ def _improve(
         for k in rng.permutation(np.unique(path)) if logs.shape[1] < most else ():
             yield settle(_split(rng, model, series, summary, path, k), 3)
 
-    # The bound would empty most states before they had found anything to explain.
-    start = optimise(em_step, model, series, vb_step(model, series, start)[1], 30, 0)[1]
     bound, summary = settle(start, 100)
     while better := next((p for p in proposals(summary) if p[0] > bound + 1), None):
         bound, summary = better
     return bound, _occupied(summary)
+
+
+def padded(summary: Summary, K: int) -> Summary:
+    """Add empty states, up to K."""
+    n_more = K - len(_sizes(summary))
+    empty = summary.stats.take(np.zeros(n_more, int)).times(0)
+    counts = np.pad(summary.counts, (0, n_more))
+    return Summary(counts, concatenate([summary.stats, empty]))
 
 
 def _split(

@@ -72,6 +72,10 @@ class InfiniteHMM(SampledHMM):
     changepoint_probability_ : ndarray of shape (T,)
         The probability that a step's state differs from that of the step before it. It
         is 0 where a sequence begins.
+    outliers_ : ndarray of shape (T,)
+        The steps that were taken as missing. Each lies alone, over twelve robust
+        standard deviations out, and together they are at most 3% of the steps. There
+        are none among counts, or with a ``prior``.
     n_states_ : int
         K, the number of states in ``states_``. The parameters below are estimates for
         those states, given that path.

@@ -106,7 +106,10 @@ class LinearDynamicalSystem(SequenceTransformer):
     def fit(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> Self:
-        """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`."""
+        """Learn from sequences, laid out as for :meth:`InfiniteHMM.fit`.
+
+        The columns must be numbers, and a step is missing whole or not at all.
+        """
         X, dates = split_dates(X)
         X = read_values(self, X, reset=True)
         self._timeline = read_timeline(dates, len(X), lengths, y)
