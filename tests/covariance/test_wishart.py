@@ -115,6 +115,36 @@ def test_the_series_units_only_rescale_the_answer(units):
     )
 
 
+def test_a_mean_is_learnt_and_only_shifts_the_answer(fitted):
+    assert_allclose(fitted.mean_, 0, atol=0.12)
+    level = np.array([1000, -3])
+    plain, moved = (quick().fit(FEW, SOME + shift) for shift in (0, level))
+    for model, shift in (plain, 0), (moved, level):
+        model.update(NEW, Y[:3] + shift)
+    assert_allclose(moved.mean_, plain.mean_ + level)
+    assert_allclose(moved.predict_covariance(NEW), plain.predict_covariance(NEW))
+    assert_allclose(moved.score(FEW, SOME + level), plain.score(FEW, SOME))
+
+
+def test_a_given_mean_stays_and_goes_by_name():
+    table = pd.DataFrame(SOME + np.array([4, 8]), columns=["a", "b"])
+    given = quick(mean=pd.Series({"b": 8, "a": 4})).fit(FEW, table)
+    assert_allclose(given.mean_, [4, 8])
+    assert "mean" not in given.trace_
+    assert_allclose(given.covariance_, quick(mean=0).fit(FEW, SOME).covariance_)
+
+
+def test_an_rbf_kernel_changes_form_as_the_line_grows():
+    kernel = RBF(5, fixed="lengthscale")
+    model = quick(kernel, n_warmup=30).fit(TIMES[:100], Y[:100])
+    assert model._run.chains[0].state.whitened.shape[1] == 1
+    model.update(TIMES[100:], Y[100:], n_draws=30)
+    assert model._run.chains[0].state.whitened.shape[1] == 6
+    assert (
+        model.covariance_[:50, 0, 1].mean() > 0 > model.covariance_[250:, 0, 1].mean()
+    )
+
+
 def test_the_inputs_units_and_the_containers_change_nothing():
     def dates(days):
         return pd.DataFrame({"day": pd.to_datetime(days[:, 0] + 19000, unit="D")})
@@ -131,7 +161,7 @@ def test_every_free_parameter_is_sampled_but_not_the_overall_variance():
     kernel = Periodic(period=100, fixed="lengthscale") * (Linear() + Constant())
     trace = quick(kernel).fit(FEW, SOME).trace_
     names = {"left__period", "right__left__variance", "right__right__variance"}
-    assert set(trace) == names | {"covariance", "acceptance"}
+    assert set(trace) == names | {"mean", "covariance", "acceptance"}
     assert all(trace[name].std() > 0 for name in names)
     assert trace["covariance"].shape == (2, 6, 20, 2, 2)
     small, large = (quick(RBF(50, v)).fit(FEW, SOME).covariance_ for v in (1, 1e4))
@@ -154,7 +184,7 @@ def test_chains_that_disagree_warn():
     ids=["one row", "one input", "a run of zeros", "nearly collinear"],
 )
 def test_awkward_data_give_positive_definite_answers(X, rows):
-    model = quick(n_warmup=100).fit(X, rows)
+    model = quick(n_warmup=100, mean=0 if len(X) == 1 else None).fit(X, rows)
     assert np.linalg.eigvalsh(model.predict_covariance(NEW)).min() > 0
     assert np.isfinite(model.score(X, rows))
 
@@ -170,6 +200,10 @@ def test_awkward_data_give_positive_definite_answers(X, rows):
         ),
         (quick(), FEW, SOME * [1, np.nan], r"\[1\] have no variation"),
         (quick(), FEW, SOME * [np.inf, 1], "infinity"),
+        (quick(), FEW, SOME * [1, 0] + 0.1, r"\[1\] have no variation"),
+        (quick(), FEW[:2], SOME[:2], "one more unless you give their mean"),
+        (quick(mean=[0, 0, 0]), FEW, SOME, "each of the 2 series"),
+        (quick(mean=np.nan), FEW, SOME, "mean"),
         (quick(dof=2), FEW, SOME, "dof"),
         (quick(RBF([1, 2])), FEW, SOME, "2 values, but X has 1"),
         (quick(Matern(nu=2)), FEW, SOME, "nu must be"),

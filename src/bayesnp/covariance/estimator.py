@@ -19,13 +19,16 @@ _COLLINEAR = 1e-8
 
 
 class CovarianceModel(BaseEstimator, ABC):
-    """Rows y ~ N(0, Σ(x)), for inputs X of shape (n, d) and series Y of (n, D)."""
+    """Rows y ~ N(0, Σ(x)), for inputs X of shape (n, d) and series Y of (n, D).
+
+    Only :class:`WishartProcess` also has a mean.
+    """
 
     _takes_missing = False
 
     @abstractmethod
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
-        """Learn from inputs X, of shape (n, d), and zero-mean rows Y, of (n, D)."""
+        """Learn from inputs X, of shape (n, d), and rows Y, of (n, D)."""
 
     @abstractmethod
     def update(self, X: ArrayLike, Y: ArrayLike) -> Self:

@@ -9,19 +9,20 @@ import numpy as np
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.jit import njit
 
-_compiled = njit(fastmath={"contract"})
+_compiled = njit(fastmath={"contract", "reassoc"})
 
 
 @_compiled
 def log_likelihood(A: Array, Y: Array, observed: Array, floor: Array) -> float:
-    """Return the log likelihood, less its constant; overwrite A with its gradient.
+    """Return the log likelihood, less its constant. A and Y become its gradients.
 
     A has shape (D, ν, n). Y has shape (D, n), and is zero where ``observed`` is zero.
-    With Σ = CCᵀ, H = C⁻¹A and h = C⁻¹y, the gradient is C⁻ᵀ (h hᵀH − H).
+    With Σ = CCᵀ, H = C⁻¹A and h = C⁻¹y, they are C⁻ᵀ (h hᵀH − H) and −C⁻ᵀh.
     """
     D, dof, n = A.shape
     C = _factorise(A, observed, floor)
-    h, overlap, total = Y.copy(), np.zeros((dof, n)), 0.0
+    h, overlap, total = Y, np.zeros((dof, n)), 0.0
+    scales = np.ones(n)
     for i in range(D):
         for j in range(i):
             for t in range(n):
@@ -31,7 +32,12 @@ def log_likelihood(A: Array, Y: Array, observed: Array, floor: Array) -> float:
                     A[i, k, t] -= C[i, j, t] * A[j, k, t]
         for t in range(n):
             h[i, t] *= C[i, i, t]
-            total += np.log(C[i, i, t]) - h[i, t] ** 2 / 2
+            total -= h[i, t] ** 2 / 2
+            scales[t] *= C[i, i, t]
+        if i % 16 == 15 or i == D - 1:  # Logarithms are slow, but products overflow.
+            for t in range(n):
+                total += np.log(scales[t])
+                scales[t] = 1.0
         for k in range(dof):
             for t in range(n):
                 A[i, k, t] *= C[i, i, t]
@@ -45,6 +51,11 @@ def log_likelihood(A: Array, Y: Array, observed: Array, floor: Array) -> float:
                     A[i, k, t] -= C[j, i, t] * A[j, k, t]
             for t in range(n):
                 A[i, k, t] *= C[i, i, t]
+        for j in range(i + 1, D):
+            for t in range(n):
+                h[i, t] += C[j, i, t] * h[j, t]
+        for t in range(n):
+            h[i, t] *= -C[i, i, t]
     return total
 
 

@@ -6,18 +6,27 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 from sklearn.utils import gen_batches
 
 from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.numbers import read_numbers
 from bayesnp.base.options import read_count, read_real
 from bayesnp.base.outputs import read_outputs
 from bayesnp.base.workers import one_thread
 from bayesnp.covariance.estimator import CovarianceModel
 from bayesnp.covariance.wishart import sampler
+from bayesnp.covariance.wishart.density import Prior
 from bayesnp.covariance.wishart.prediction import Draw, covariances
-from bayesnp.covariance.wishart.problem import SAMPLER, Problem, check_size, make_prior
+from bayesnp.covariance.wishart.problem import (
+    SAMPLER,
+    Problem,
+    check_size,
+    column_means,
+    make_prior,
+)
 from bayesnp.covariance.wishart.roots import state_size, with_unit_variance
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
@@ -35,8 +44,9 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     """A covariance matrix that changes with its inputs: Σ(x) = L U(x) U(x)ᵀ Lᵀ.
 
     Each entry of the D × ν matrix U is a Gaussian process, so Σ is Wishart at every
-    input. U, L and the kernel's parameters are all sampled. Y may have NaN for missing
-    entries, which are integrated out. Its rows are taken to have a mean of zero.
+    input. The rows of Y are N(μ, Σ(x)). U, L, the constant mean μ and the kernel's
+    parameters are all sampled. Y may have NaN for missing entries, which are integrated
+    out.
 
     With one input column, a sweep takes time linear in the rows. That is exact for
     Matérn, constant and white kernels, with short sums and products of them, and RBF
@@ -55,6 +65,8 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     dof : int, optional
         The degrees of freedom ν, which exceed D. The default, D + 1, lets Σ vary the
         most. More keep it nearer to its average.
+    mean : float or array-like of shape (D,), optional
+        The mean μ, in Y's units. None learns it, under a prior that is worth one row.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
         As for every sampler: see :doc:`/book/sampling`.
 
@@ -62,11 +74,13 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     ----------
     covariance_ : ndarray of shape (n, D, D)
         The posterior mean of Σ at each training row, over every draw.
+    mean_ : ndarray of shape (D,)
+        The posterior mean of μ.
     kernel_ : Kernel
         The kernel at its parameters' posterior medians.
     trace_ : xarray.Dataset
-        The kernel's parameters; ``covariance``, which is Σ at ``traced_rows_``; and
-        the Hamiltonian move's ``acceptance``.
+        The kernel's parameters; ``mean``, if it is learnt; ``covariance``, which is Σ
+        at ``traced_rows_``; and the Hamiltonian move's ``acceptance``.
     traced_rows_ : ndarray
         Up to 20 training rows, spread evenly over the first column's order.
     output_names_ : list
@@ -79,21 +93,23 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     kernel: OurKernel | None = None
     _: KW_ONLY
     dof: int | None = None
-    n_warmup: int = 300
-    n_draws: int = 700
+    mean: ArrayLike | None = None
+    n_warmup: int = 200
+    n_draws: int = 600
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
-        """Learn from inputs X, of shape (n, d), and zero-mean rows Y, of (n, D)."""
+        """Learn from inputs X, of shape (n, d), and rows Y, of (n, D)."""
         X, Y = self._read_rows(X, Y, reset=True)
         least = Y.shape[1] + 1
         dof = least if self.dof is None else self.dof
         read_count(dof, "dof", least)
-        data = Problem.start(X, Y, scale_inputs=self.kernel is None)
+        mean = self._read_mean(*Y.shape)
+        data = Problem.start(X, Y, mean, scale_inputs=self.kernel is None)
         kernel: Kernel = RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
         if self.kernel is not None:
             kernel = from_data(self.kernel, X.std(axis=0) / 2, 1.0)
-        self._sample(SAMPLER, data, self._prior(data, kernel, dof))
+        self._sample(SAMPLER, data, self._prior(data, kernel, dof, mean is None))
         return self
 
     @all_or_nothing
@@ -107,8 +123,8 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     ) -> Self:
         """Take in further rows, and draw again from where the chains stand.
 
-        The rows may lie anywhere, not only after the old ones. The prior on L is
-        centred afresh on all the rows, as one ``fit`` to them would have it.
+        The rows may lie anywhere, not only after the old ones. The priors on L and μ
+        are centred afresh on all the rows, as one ``fit`` to them would have them.
 
         Parameters
         ----------
@@ -122,10 +138,10 @@ class WishartProcess(SamplingOptions, CovarianceModel):
         """
         X, Y = self._read_rows(X, Y, reset=False)
         run = self._fitted_run()
-        data = run.data.extended(X, Y)
-        prior = self._prior(data, run.prior.kernel, run.prior.dof)
+        data, old = run.data.extended(X, Y), run.prior
+        prior = self._prior(data, old.kernel, old.dof, old.mean_root.size > 0)
         self._carry_over(
-            partial(sampler.with_more_rows, data, prior, run.prior.base),
+            partial(sampler.with_more_rows, data, prior, old),
             data,
             prior,
             n_warmup=min(5 * len(X), self.n_warmup) if n_warmup is None else n_warmup,
@@ -165,26 +181,53 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     def log_predictive(self, X: ArrayLike, Y: ArrayLike) -> Array:
         """Return each row's log density in Y's units, of shape (n,).
 
-        The density is averaged over draws of Σ, so its tails are heavier than those of
-        a Gaussian with the mean covariance. Missing entries are integrated out.
+        The density is averaged over draws of μ and Σ, so its tails are heavier than
+        those of a Gaussian with their means. Missing entries are integrated out.
         """
         X = self._read_inputs(X)
         Y = read_outputs(self, Y, len(X), reset=False)
-        scores = []
+        means, scores = [each["mean"] for each in self._fitted_run().interleaved()], []
         for rows, draws in self._batches(X):
-            each = [log_density(Y[rows], covariance) for covariance in draws]
+            each = [
+                log_density(Y[rows] - mean, covariance)
+                for mean, covariance in zip(means, draws, strict=True)
+            ]
             scores.append(logsumexp(each, axis=0) - np.log(len(each)))
         return np.concatenate(scores)
 
-    def _prior(self, data: Problem, kernel: Kernel, dof: int) -> sampler.Prior:
+    def _read_mean(self, n_rows: int, n_series: int) -> Array | None:
+        if self.mean is None:
+            if n_rows <= n_series:
+                raise ValueError(
+                    f"Y has n_samples={n_rows}, but {n_series} series need as many "
+                    "rows, and one more unless you give their mean."
+                )
+            return None
+        mean = self.mean
+        if isinstance(mean, pd.Series) and set(mean.index) == set(self.output_names_):
+            mean = mean.loc[self.output_names_]
+        numbers = read_numbers(mean, "mean")
+        if numbers.shape not in ((), (n_series,)):
+            raise ValueError(
+                f"mean must be one number, or one for each of the {n_series} series, "
+                f"but has shape {numbers.shape}."
+            )
+        return np.full(n_series, numbers)
+
+    def _prior(
+        self, data: Problem, kernel: Kernel, dof: int, learn_mean: bool
+    ) -> Prior:
         check_size(data, kernel, dof)
         Y = np.where(data.observed, data.Y, np.nan).T
-        return make_prior(kernel, dof, self._second_moment(Y))
+        centre = column_means(Y) if learn_mean else None
+        moment = self._second_moment(Y if centre is None else Y - centre)
+        return make_prior(kernel, dof, moment, centre)
 
     def _summarise(self, run: Run) -> None:
         theta = np.median(np.concatenate(run.per_row("theta")), axis=0)
         self.kernel_ = run.data.kernel_in_units(run.prior.kernel, theta)
         self.covariance_ = run.mean("covariance")
+        self.mean_ = run.mean("mean")
         self.traced_rows_ = run.data.traced
 
     def _batches(

@@ -7,8 +7,9 @@ from sklearn.base import clone
 
 from bayesnp.base.scaling import standard_deviation
 from bayesnp.covariance.wishart import sampler
-from bayesnp.covariance.wishart.roots import state_size
-from bayesnp.covariance.wishart.sampler import Prior, State, Tuning
+from bayesnp.covariance.wishart.density import Prior, scale_factor
+from bayesnp.covariance.wishart.roots import MAX_LOW_RANK_ROWS, state_size
+from bayesnp.covariance.wishart.sampler import State, Tuning
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.kernels import Kernel, Product
 from bayesnp.kernels.elementary import Elementary
@@ -18,7 +19,7 @@ from bayesnp.numerics.arrays import Array, Indices
 # rows that are exactly zero would have an infinite likelihood.
 _FLOOR = 1e-6
 _MAX_TRACED_ROWS, _MAX_TRACED_ENTRIES = 20, 2000
-_MAX_WHITENED, _MAX_LOW_RANK_ROWS = 10**7, 5000
+_MAX_WHITENED = 10**7
 
 
 class Problem(NamedTuple):
@@ -31,27 +32,30 @@ class Problem(NamedTuple):
     X: Array
     Y: Array
     observed: Array
+    series_origin: Array
     series_units: Array
     origin: Array | None  # None if X is as the user gave it
     input_units: Array | None
     traced: Indices
 
     @classmethod
-    def start(cls, X: Array, Y: Array, *, scale_inputs: bool) -> Self:
-        """Take the units from the first rows."""
-        squares = np.nansum(Y**2, axis=0)
-        units = np.sqrt(squares / np.maximum((~np.isnan(Y)).sum(axis=0), 1))
+    def start(
+        cls, X: Array, Y: Array, mean: Array | None, *, scale_inputs: bool
+    ) -> Self:
+        """Take the units from the first rows, and Y's origin too if it has no mean."""
+        level = column_means(Y) if mean is None else mean
+        units = np.sqrt(column_means((Y - level) ** 2))
         origin, stds = (
             (X.min(axis=0), standard_deviation(X)) if scale_inputs else (None, None)
         )
         none, units = Y[:0].T, np.where(units > 0, units, 1)
-        empty = cls(X[:0], none, none, units, origin, stds, np.arange(0))
+        empty = cls(X[:0], none, none, level, units, origin, stds, np.arange(0))
         return empty.extended(X, Y)
 
     def extended(self, X: Array, Y: Array) -> Self:
         """Add rows."""
         X = np.vstack([self.X, self.standardise_inputs(X)])
-        Y = _rounded(Y / self.series_units).T
+        Y = _rounded((Y - self.series_origin) / self.series_units).T
         count = np.clip(_MAX_TRACED_ENTRIES // len(Y) ** 2, 1, _MAX_TRACED_ROWS)
         ranks = np.linspace(0, len(X) - 1, min(count, len(X))).round().astype(np.intp)
         return self._replace(
@@ -69,16 +73,31 @@ class Problem(NamedTuple):
     def in_units(self, covariance: Array) -> Array:
         return covariance * np.outer(self.series_units, self.series_units)
 
+    def mean_in_units(self, mean: Array) -> Array:
+        return self.series_origin + self.series_units * mean
+
     def kernel_in_units(self, kernel: Kernel, theta: Array) -> Kernel:
         # Only the default kernel sees scaled inputs, and its θ is all length-scales.
         shift = 0 if self.input_units is None else np.log(self.input_units)
         return kernel.with_theta(theta + shift)
 
 
-def make_prior(kernel: Kernel, dof: int, moment: Array) -> Prior:
-    """Return the prior under which Σ has the constant covariance as its mean."""
-    base = np.linalg.cholesky(moment / dof).astype(float)
-    return Prior(_without_scale(kernel), int(dof), base, _FLOOR * moment)
+def column_means(Y: Array) -> Array:
+    """Average the entries seen. It is exact for a constant, and 0 if none is seen."""
+    top = np.nan_to_num(np.fmax.reduce(Y, axis=0))
+    counts = np.maximum((~np.isnan(Y)).sum(axis=0), 1)
+    return top + np.nansum(Y - top, axis=0) / counts
+
+
+def make_prior(kernel: Kernel, dof: int, moment: Array, centre: Array | None) -> Prior:
+    """Return the prior under which Σ has the constant covariance as its mean.
+
+    μ is about ``centre``, with that covariance too. Without a centre it is zero.
+    """
+    root = np.linalg.cholesky(moment).astype(float)
+    mean = (np.zeros(len(root)), root[:, :0]) if centre is None else (centre, root)
+    base = root / np.sqrt(dof)
+    return Prior(_without_scale(kernel), int(dof), base, _FLOOR * moment, *mean)
 
 
 def check_size(data: Problem, kernel: Kernel, dof: int) -> None:
@@ -86,9 +105,9 @@ def check_size(data: Problem, kernel: Kernel, dof: int) -> None:
     (n, d), D = data.X.shape, len(data.Y)
     kernel(data.X[:1])  # Refuses parameters that do not suit these inputs.
     size = state_size(kernel, d)
-    if size is None and n > _MAX_LOW_RANK_ROWS:
+    if size is None and n > MAX_LOW_RANK_ROWS:
         raise ValueError(
-            f"X has {n:,} rows, past the limit of {_MAX_LOW_RANK_ROWS:,} for this "
+            f"X has {n:,} rows, past the limit of {MAX_LOW_RANK_ROWS:,} for this "
             "kernel. One input column with a Matern or RBF kernel allows far more."
         )
     width = size or 1
@@ -100,35 +119,39 @@ def check_size(data: Problem, kernel: Kernel, dof: int) -> None:
 
 
 def record(state: State, data: Problem, prior: Prior, tuning: Tuning) -> Record:
-    """Note Σ and the kernel's parameters in the user's units."""
-    L = prior.base @ sampler.scale_factor(state.scale)
+    """Note Σ, μ and the kernel's parameters in the user's units."""
+    L = prior.base @ scale_factor(state.scale)
     A = L @ state.values.reshape(len(data.X), len(L), -1)
     covariance = data.in_units(A @ A.mT + prior.floor)
     kernel = data.kernel_in_units(prior.kernel, state.theta)
+    mean = data.mean_in_units(prior.mean(state.shift))
     return Record(
         trace={
             **kernel.parameters(learnt_only=True),
+            **({"mean": mean} if len(state.shift) else {}),
             "covariance": covariance[data.traced],
             "acceptance": state.acceptance,
         },
         per_row={
             "values": state.values.astype(np.float32),
             "L": L,
+            "mean": mean,
             "theta": state.theta,
         },
-        averaged={"covariance": covariance},
+        averaged={"covariance": covariance, "mean": mean},
     )
 
 
 SAMPLER = Sampler(
     name="WishartProcess",
-    version=1,
+    version=2,
     initialise=sampler.initialise,
     step=sampler.step,
     adapt=sampler.adapt,
     record=record,
     dims={
         "covariance": ("row", "series", "other_series"),
+        "mean": ("series",),
         "values": ("row", "function"),
     },
     unjudged=("acceptance",),

@@ -5,21 +5,43 @@ covariance of the prior after observing each value with precision λᵢ. A root 
 products with R and Rᵀ, the diagonal of RRᵀ, and ``log_det``, which is log |I + ΛK|.
 """
 
+import numpy as np
+
 from bayesnp.covariance.wishart.low_rank_root import LowRankRoot
 from bayesnp.covariance.wishart.markov_root import MarkovRoot
-from bayesnp.kernels import Constant, Kernel, markov
+from bayesnp.kernels import RBF, Constant, Kernel, markov
 from bayesnp.numerics.arrays import Array
 
 Root = MarkovRoot | LowRankRoot
 
 # A product of kernels multiplies their states' sizes; past this, low rank is cheaper.
 _MAX_STATE = 12
+MAX_LOW_RANK_ROWS = 5000
+# An RBF kernel takes the low-rank form on a line of fewer length-scales than the first,
+# and keeps it up to the second.
+_SHORT_LINE, _LONG_LINE = 25, 40
 
 
-def square_root(kernel: Kernel, X: Array, precision: Array) -> Root:
-    """Return the root for the rows X, of shape (n, d), and precisions of (n,)."""
-    form = LowRankRoot if state_size(kernel, X.shape[1]) is None else MarkovRoot
+def square_root(
+    kernel: Kernel, X: Array, precision: Array, size: int | None = None
+) -> Root:
+    """Return the root for the rows X, of shape (n, d), and precisions of (n,).
+
+    It has the Markov form if it can, with ``size`` whitened variables for each value.
+    """
+    own = state_size(kernel, X.shape[1])
+    form = MarkovRoot if own is not None and size in (None, own) else LowRankRoot
     return form(kernel, X, precision)
+
+
+def cheapest_size(kernel: Kernel, X: Array, present: int) -> int:
+    """Return the ``size`` of the quicker form, leaning to the present one."""
+    size = state_size(kernel, X.shape[1]) or 1
+    if type(kernel) is RBF and size > 1 and len(X) <= MAX_LOW_RANK_ROWS:
+        length = np.ptp(X) / kernel.parameters()["lengthscale"]
+        if length < (_LONG_LINE if present == 1 else _SHORT_LINE):
+            return 1
+    return size
 
 
 def state_size(kernel: Kernel, n_inputs: int) -> int | None:

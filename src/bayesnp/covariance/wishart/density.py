@@ -1,0 +1,112 @@
+"""The Wishart process's posterior density at given values of U, with its gradient.
+
+The model is yₜ ~ N(μ, L Uₜ Uₜᵀ Lᵀ + floor), where each entry of the D × ν matrix U is a
+Gaussian process of unit variance. L is a fixed base times a lower triangular B, with
+BBᵀ ~ Wishart(D + 1, I / (D + 1)). The mean is μ = centre + √ν base m, with m ~ N(0, I),
+which is worth one row. The kernel's log parameters θ are Gaussian.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from bayesnp.covariance.wishart.likelihood import log_likelihood
+from bayesnp.kernels import Kernel
+from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.jit import njit
+
+
+class Rows(Protocol):
+    """Inputs X, (n, d); series Y, (D, n); and ``observed``, like Y 0 at gaps."""
+
+    @property
+    def X(self) -> Array: ...
+    @property
+    def Y(self) -> Array: ...
+    @property
+    def observed(self) -> Array: ...
+
+
+class Prior(NamedTuple):
+    """The kernel, on which θ is centred; ν; the base of L; the floor; and μ's prior."""
+
+    kernel: Kernel
+    dof: int
+    base: Array
+    floor: Array
+    centre: Array
+    mean_root: Array  # μ = centre + mean_root m. It has no columns if μ is fixed.
+
+    def mean(self, shift: Array) -> Array:
+        """Return μ, given m."""
+        return self.centre + self.mean_root @ shift
+
+
+@njit
+def scale_factor(scale: Array) -> Array:
+    """Return B from its lower triangle, row by row, with the log of its diagonal."""
+    D = int(np.sqrt(2 * len(scale)))
+    B = np.zeros((D, D))
+    for i in range(D):
+        for j in range(i + 1):
+            entry = scale[i * (i + 1) // 2 + j]
+            B[i, j] = entry if j < i else np.exp(entry)
+    return B
+
+
+def log_density(
+    U: Array, scale: Array, shift: Array, rows: Rows, prior: Prior, precision: float
+) -> tuple[float, Array, Array, Array]:
+    """Return log p(Y, B, m | U) + precision ‖U‖² / 2, less a constant.
+
+    Its gradients by U, of shape (n, D ν), by B's ``scale`` and by m follow.
+    """
+    mean = prior.mean(shift)
+    value, by_U, by_scale, by_mean = _given_mean(
+        U, scale, mean, rows.Y, rows.observed, prior.base, prior.floor, precision
+    )
+    return value - shift @ shift / 2, by_U, by_scale, by_mean @ prior.mean_root - shift
+
+
+@njit(fastmath={"contract", "reassoc"})
+def _given_mean(
+    U: Array,
+    scale: Array,
+    mean: Array,
+    Y: Array,
+    observed: Array,
+    base: Array,
+    floor: Array,
+    precision: float,
+) -> tuple[float, Array, Array, Array]:
+    (D, n), width = Y.shape, U.shape[1]
+    B, value = scale_factor(scale), 0.0
+    # With U as (D, ν n), one product multiplies every row's U by L.
+    by_function, errors = np.empty((width, n)), np.empty((D, n))
+    for k in range(width):
+        for t in range(n):
+            by_function[k, t] = U[t, k]
+            value += precision * U[t, k] ** 2 / 2
+    for i in range(D):
+        for t in range(n):
+            errors[i, t] = (Y[i, t] - mean[i]) * observed[i, t]
+    L, wide = base @ B, by_function.reshape(D, -1)
+    A = L @ wide
+    value += log_likelihood(A.reshape(D, -1, n), errors, observed, floor)
+
+    by_B, pulls = base.T @ (A @ wide.T), (L.T @ A).reshape(width, n)
+    by_U, by_scale, by_mean = np.empty((n, width)), np.empty(len(scale)), np.zeros(D)
+    for t in range(n):
+        for k in range(width):
+            by_U[t, k] = pulls[k, t] + precision * U[t, k]
+    # Bartlett: (D + 1) Bᵢᵢ² is χ² on D + 1 − i degrees, and (D + 1) Bᵢⱼ² on one.
+    for i in range(D):
+        first, degrees = i * (i + 1) // 2, D + 1 - i
+        for j in range(i + 1):
+            value -= (D + 1) * B[i, j] ** 2 / 2
+            by_scale[first + j] = by_B[i, j] - (D + 1) * B[i, j]
+        value += degrees * scale[first + i]
+        by_scale[first + i] = by_scale[first + i] * B[i, i] + degrees
+        for t in range(n):
+            by_mean[i] -= errors[i, t]
+    return value, by_U, by_scale, by_mean
