@@ -6,16 +6,9 @@ from scipy.optimize import approx_fprime
 from bayesnp.inference import geweke
 from bayesnp.parametric import BayesianNeuralNetwork
 from bayesnp.parametric.bnn import sampler
-from bayesnp.parametric.bnn.sampler import (
-    SAMPLER,
-    Data,
-    Prior,
-    State,
-    Tuning,
-    as_columns,
-    forward,
-    log_density,
-)
+from bayesnp.parametric.bnn.network import Data, as_columns, forward, rough_gradient
+from bayesnp.parametric.bnn.sampler import SAMPLER, Prior, State, Tuning
+from bayesnp.parametric.bnn.trajectory import Target, add_prior, log_density
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*sample_more")
 
@@ -39,22 +32,30 @@ def test_the_network_is_the_formula(size):
     assert_allclose(forward(weights, INPUTS)[0], expected, rtol=1e-10)
 
 
-def test_the_gradient_agrees_with_finite_differences():
-    rng = np.random.default_rng(2)
-    at, fixed = rng.normal(size=13), (*rng.uniform(0.5, 2, (2, 13)), 3.0, INPUTS, Y[:4])
-    numerical = approx_fprime(at, lambda x: log_density(x, *fixed)[0])
-    assert_allclose(log_density(at, *fixed)[1], numerical, rtol=1e-4, atol=1e-4)
+@pytest.mark.parametrize("size", [1, 5])
+def test_the_gradient_agrees_with_finite_differences(size):
+    rng, data = np.random.default_rng(2), Data.of(INPUTS, Y[:4])
+    at, force = size * rng.normal(size=13), np.empty(13)
+    target = Target(*rng.uniform(0.5, 2, (2, 4)), 0.7, 3.0, rng.random(3), 0.1)
+    rough_gradient(at, data.table, np.empty((4, 16), np.float32), force)
+    add_prior(force, at, target)
+    numerical = approx_fprime(at, lambda x: log_density(x, INPUTS, Y[:4], target))
+    assert_allclose(force, numerical, rtol=1e-3, atol=1e-2)
 
 
 def scores(sample_factor):
     def draw_state(rng, prior):
-        precisions = rng.gamma(prior.shapes, 1 / prior.rates)
-        stds = np.append(np.repeat(precisions[:-1] ** -0.5, 2), 1)
-        return State(rng.normal(0, stds), precisions)
+        while True:  # The ridge's factors are at most one, so rejection is exact.
+            precisions = rng.gamma(prior.shapes, 1 / prior.rates)
+            stds = np.append(np.repeat(precisions[:-1] ** -0.5, 2), 1)
+            weights = rng.normal(0, stds)
+            squares = (weights[:4].reshape(2, 2) ** 2).sum(axis=1)
+            if rng.random() < np.prod((1 + prior.ridge * squares / 12) ** -6):
+                return State(weights, precisions)
 
     def draw_data(rng, state, prior):
         f = forward(state.weights, INPUTS)[0]
-        return Data(INPUTS, rng.normal(f, state.precisions[-1] ** -0.5))
+        return Data.of(INPUTS, rng.normal(f, state.precisions[-1] ** -0.5))
 
     def statistics(state, data):
         errors = data.y - forward(state.weights, INPUTS)[0]
@@ -66,8 +67,8 @@ def scores(sample_factor):
 
     return geweke(
         SAMPLER,
-        Prior(2, np.full(5, 2.0), np.array([0.5, 6, 2, 1, 0.5])),
-        Tuning(0.4, 8),
+        Prior(2, np.full(5, 2.0), np.array([0.5, 6, 2, 1, 0.5]), 0.5),
+        Tuning(0.3, 10, 2),
         draw_state=draw_state,
         draw_data=draw_data,
         statistics=statistics,
@@ -79,12 +80,22 @@ def test_geweke_passes(sample_factor):
     assert scores(sample_factor).abs().max() < 4
 
 
-def test_geweke_catches_alpha_taken_for_a_variance(sample_factor, monkeypatch):
-    def wrong(position, scales, alphas, *others):
-        return log_density(position, scales, 1 / alphas, *others)
+@pytest.mark.parametrize("forgotten", ["ridge", "unit_rates"])
+def test_geweke_catches_a_wrong_target(forgotten, sample_factor, monkeypatch):
+    right = sampler.draw_target
 
-    monkeypatch.setattr(sampler, "log_density", wrong)
+    def wrong(*arguments):
+        target = right(*arguments)
+        return target._replace(**{forgotten: getattr(target, forgotten) / 3})
+
+    monkeypatch.setattr(sampler, "draw_target", wrong)
     assert scores(sample_factor).abs().max() > 6
+
+
+def test_the_prior_lets_a_step_be_sharp():
+    y = np.sign(X[:, 0]) + (Y - F) / 2
+    model = BayesianNeuralNetwork(n_warmup=100, n_draws=50, n_chains=1).fit(X, y)
+    assert_allclose(model.predict([[-0.1, 0, 0], [0.1, 0, 0]]), [-1, 1], atol=0.15)
 
 
 def test_ard_finds_the_relevant_input_and_the_error_bars_are_honest():
@@ -102,7 +113,7 @@ def test_ard_finds_the_relevant_input_and_the_error_bars_are_honest():
 
 def test_warm_up_does_not_switch_off_an_input_whose_effect_is_hard_to_find():
     # With the inputs free from the first sweep, about one chain in eight saw noise.
-    model = BayesianNeuralNetwork(n_warmup=150, n_draws=2, n_chains=24)
+    model = BayesianNeuralNetwork(n_warmup=60, n_draws=2, n_chains=24)
     trace = model.fit(X[:60], Y[:60]).trace_
     assert (trace["noise"].mean("draw") > 0.6).sum() <= 1
 
@@ -139,6 +150,7 @@ def test_degenerate_data_give_finite_answers(inputs, targets):
     ("options", "message"),
     [
         ({"noise": 0}, "noise must be above 0"),
+        ({"sharpness": 0}, "sharpness must be above 0"),
         ({"n_hidden": 10**6}, "past the limit"),
     ],
 )

@@ -1,6 +1,7 @@
 """A neural network whose weights are averaged over, with ARD on its inputs."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -18,22 +19,30 @@ from bayesnp.base.targets import LatentRegressor, read_real_targets
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
-from bayesnp.parametric.bnn.sampler import SAMPLER, Data, Prior, as_columns, forward
+from bayesnp.parametric.bnn.network import Data, as_columns, forward
+from bayesnp.parametric.bnn.sampler import SAMPLER, Prior
 
 MAX_WORK = 10**7
 
 _BATCH_ROWS = 1024
 
 
-def default_prior(n_inputs: int, n_hidden: int, noise: float | None) -> Prior:
+def default_prior(
+    n_inputs: int, n_hidden: int, sharpness: float, noise: float | None
+) -> Prior:
     """Return priors for standardised data. Each precision's mean is 1 / width².
 
     The inputs' small shape gives a heavy tail, so their scales can differ widely. The
     output weights shrink as 1 / √H, so that f has a limit as the layer grows.
+
+    That tail alone would let units turn into steps that pick out a few rows, in more
+    ways than a chain can visit. The ridge makes this dear, but possible.
     """
     shapes = np.array([*[0.25] * n_inputs, 1.0, 1.0, 1.0])
     widths = np.array([*[0.02] * n_inputs, 0.5, n_hidden**-0.5, 0.05])
-    return Prior(n_hidden, shapes, shapes * widths**2, noise)
+    return Prior(
+        n_hidden, shapes, shapes * widths**2, 1 / (n_hidden * sharpness**2), noise
+    )
 
 
 @estimator
@@ -49,9 +58,13 @@ class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
         The number of hidden units. Rows × (columns + 2) × units may be at most 1e7.
     noise : float, optional
         The noise's standard deviation, in y's units. None integrates it out.
+    sharpness : float
+        The size of an input's weights beyond which the prior thins out. Data that need
+        sharper bends still get them. A large value leaves Neal's (1996) prior, under
+        which chains often disagree.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
-        The :ref:`options of every sampler <sampler-options>`. A sweep takes 100
-        leapfrog steps.
+        The :ref:`options of every sampler <sampler-options>`. A sweep takes 8
+        trajectories of 100 leapfrog steps.
 
     Attributes
     ----------
@@ -69,6 +82,8 @@ class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
 
     n_hidden: Count = 8
     noise: Positive | None = None
+    _: KW_ONLY
+    sharpness: Positive = 1.0
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -77,9 +92,11 @@ class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
         y = read_real_targets(self, y, len(X))
         self._check_size(*X.shape)
         self._x_units, self._y_units = Units.of(X), Units.of(y, "y")
-        data = Data(self._inputs(X), self._y_units.standardise(y))
+        data = Data.of(self._inputs(X), self._y_units.standardise(y))
         noise = None if self.noise is None else float(self.noise) / self._y_units.scale
-        prior = default_prior(X.shape[1], int(self.n_hidden), noise)
+        prior = default_prior(
+            X.shape[1], int(self.n_hidden), float(self.sharpness), noise
+        )
         self._sample(SAMPLER, data, prior)
         return self
 
