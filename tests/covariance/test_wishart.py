@@ -90,8 +90,9 @@ def test_missing_entries_are_integrated_out(fitted):
 def test_update_reaches_the_posterior_of_one_fit_to_all_rows():
     late = Y * np.where(TIMES < 150, 1, 3)
     kernel = Matern(300, nu=1.5, fixed="lengthscale")
-    whole = WishartProcess(kernel, **MEDIUM).fit(TIMES, late)
-    pieces = WishartProcess(kernel, **MEDIUM).fit(TIMES[:150], late[:150])
+    options = MEDIUM | {"n_draws": 500}
+    whole = WishartProcess(kernel, **options).fit(TIMES, late)
+    pieces = WishartProcess(kernel, **options).fit(TIMES[:150], late[:150])
     pieces.update(TIMES[:149:-1], late[:149:-1])
     lower, upper = whole.credible_band(NEW)
     gap = pieces.predict_covariance(NEW) - whole.predict_covariance(NEW)

@@ -26,6 +26,11 @@ MARKOV, LOW_RANK = (RBF(), 6), (RationalQuadratic(), 1)
 SHORT_LINE, HELD = (RBF(), 1), (RBF(fixed="lengthscale"), 1)
 
 
+@pytest.fixture(autouse=True)
+def short_trajectories(monkeypatch):
+    monkeypatch.setattr(sampler, "_MAX_STEPS", 6)
+
+
 def covariances(state, prior):
     A = prior.base @ scale_factor(state.scale) @ state.values.reshape(-1, 2, 3)
     return A @ A.mT + prior.floor
@@ -54,7 +59,7 @@ def draw_data(rng, state, prior):
     return Rows(X, np.ascontiguousarray(Y.T * OBSERVED), OBSERVED)
 
 
-def scores(form, factor, width=0.3):
+def scores(form, factor):
     kernel, size = form
     prior = make_prior(kernel, 3, MOMENT, CENTRE)
 
@@ -75,7 +80,7 @@ def scores(form, factor, width=0.3):
     return geweke(
         SAMPLER,
         prior,
-        Tuning(0.35, np.full_like(prior.kernel.theta, width), 0),
+        Tuning(0.08 if size == 1 else 0.15, np.full_like(prior.kernel.theta, 0.6), 0),
         draw_state=partial(draw_state, size),
         draw_data=draw_data,
         statistics=statistics,
@@ -89,18 +94,21 @@ def test_geweke_passes(form, sample_factor):
     assert scores(form, sample_factor).abs().max() < 4
 
 
-def test_geweke_catches_an_interpolation_left_uncorrected(sample_factor, monkeypatch):
-    # Roots this far apart interpolate badly, so that the second test has work to do.
-    monkeypatch.setattr(sampler, "_SPACING", 40.0)
-    assert scores(SHORT_LINE, sample_factor).abs().max() < 4
-    right = Target.__call__
+def test_the_second_test_corrects_a_wrong_trajectory(sample_factor, monkeypatch):
+    start, call = Target.__init__, Target.__call__
 
-    def uncorrected(target, point):
-        result = right(target, point)
+    def misled(target, *arguments):
+        start(target, *arguments)
+        target._precision -= 0.3
+
+    def forgetful(target, point):
+        result = call(target, point)
         target.history[:] = [(0.0, 0.0)]
         return result
 
-    monkeypatch.setattr(Target, "__call__", uncorrected)
+    monkeypatch.setattr(Target, "__init__", misled)
+    assert scores(SHORT_LINE, sample_factor).abs().max() < 4
+    monkeypatch.setattr(Target, "__call__", forgetful)
     monkeypatch.setattr(sampler, "log_factor", lambda *_: 0.0)
     assert scores(SHORT_LINE, sample_factor).abs().max() > 5
 

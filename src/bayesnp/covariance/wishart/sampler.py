@@ -5,8 +5,8 @@ each function, the prior is then
 
     log p(w | θ) = −‖w‖² / 2 + λ ‖U‖² / 2 − log |I + λK| / 2 + constant.
 
-The constant λ is a small share of what one row tells of one entry of U. So w is nearly
-non-centred, which leaves θ free to move, but many rows cannot make it very stiff.
+One row tells of one entry of U with a precision of about ½. The constant λ is less, so
+w is partly non-centred, which frees θ, but many rows cannot make it very stiff.
 
 A sweep is one Hamiltonian trajectory of w, B, μ and one entry of θ. An exact R at each
 leapfrog step would cost many times the step. So the trajectory follows an R that is
@@ -27,17 +27,18 @@ from bayesnp.covariance.wishart.roots import (
     Root,
     cheapest_size,
     square_root,
+    state_size,
     with_unit_variance,
 )
 from bayesnp.inference.mcmc.hmc import split_hamiltonian
 from bayesnp.numerics.arrays import Array, Rng
 
-PRECISION = 0.02  # λ
+# λ for each form. A Markov root's w changes its meaning with θ, so it gains less from
+# being non-centred.
+_LOW_RANK_PRECISION, _MARKOV_PRECISION = 0.02, 0.3
 THETA_STD = 2.0
 _TRAJECTORY_TIME, _MAX_STEPS = 3.0, 24
 _TARGET_ACCEPTANCE = 0.7
-# How many conditional standard deviations B and μ, and θ, cover in unit time.
-_SPEED, _THETA_SPEED = 3.0, 6.0
 # The gap between exact roots, in θ's widths; and the widest that still interpolates.
 _SPACING, _MAX_WIDTH = 4.0, 0.15
 
@@ -82,8 +83,10 @@ class Target:
             lambda theta: _root(np.array(theta), rows, prior, size)
         )
         self._centre = prior.kernel.theta
-        self._units = np.repeat(
-            [_SPEED / np.sqrt(2 * (n + D)), _SPEED / np.sqrt(n + 1), _THETA_SPEED],
+        self._precision = _precision(rows, prior, size)
+        # In conditional standard deviations, the rest keep pace with the stiffest of w.
+        self._units = self._precision**-0.3 * np.repeat(
+            [(2 * (n + D)) ** -0.5, (n + 1) ** -0.5, 2],
             [len(state.scale), len(state.shift), 1],
         )
         rest = np.concatenate([state.scale, state.shift, [0.0]]) / self._units
@@ -107,7 +110,7 @@ class Target:
             change = high.apply(whitened) - U
             U += share * change
         value, by_U, by_scale, by_shift = log_density(
-            U, scale, shift, self._rows, self._prior, PRECISION
+            U, scale, shift, self._rows, self._prior, self._precision
         )
         fall = U.shape[1] * (high.log_det - low.log_det) / 2
         value -= U.shape[1] * low.log_det / 2 + share * fall
@@ -179,8 +182,8 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
 
 def log_factor(state: State, rows: Rows, prior: Prior) -> float:
     """Return the exact log posterior, less −‖w‖² / 2 and θ's prior."""
-    U = state.values
-    value = log_density(U, state.scale, state.shift, rows, prior, PRECISION)[0]
+    U, precision = state.values, _precision(rows, prior, state.whitened.shape[1])
+    value = log_density(U, state.scale, state.shift, rows, prior, precision)[0]
     return value - U.shape[1] * state.log_det / 2
 
 
@@ -252,4 +255,10 @@ def _with_whitened(state: State, whitened: Array, root: Root) -> State:
 
 def _root(theta: Array, rows: Rows, prior: Prior, size: int) -> Root:
     kernel = with_unit_variance(prior.kernel.with_theta(theta), rows.X)
-    return square_root(kernel, rows.X, np.full(len(rows.X), PRECISION), size)
+    precision = np.full(len(rows.X), _precision(rows, prior, size))
+    return square_root(kernel, rows.X, precision, size)
+
+
+def _precision(rows: Rows, prior: Prior, size: int) -> float:
+    is_markov = state_size(prior.kernel, rows.X.shape[1]) == size
+    return _MARKOV_PRECISION if is_markov else _LOW_RANK_PRECISION
