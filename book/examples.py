@@ -75,10 +75,9 @@ assert abs(outputs.predict(when)[40:64, 1] - 20 - weather[40:64]).max() < 0.4
 # %% [markdown]
 # ## A changing correlation
 #
-# The rows must have a mean of zero, as returns do. Models that sample take `n_warmup`,
-# `n_draws` and `n_chains`. To keep this page quick we run two short chains, and put
-# aside the warning that such chains earn, until we come to
-# [the diagnostics](#reading-the-diagnostics).
+# Models that sample take `n_warmup`, `n_draws` and `n_chains`. To keep this page quick
+# we run two short chains, and put aside the warning that such chains earn, until we
+# come to [the diagnostics](#reading-the-diagnostics).
 
 # %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-covariance", "caption": "Two series that move against each other at first, and together at last."}, "image": {"alt": "A correlation that rises from negative to positive, within a band."}}
 import warnings

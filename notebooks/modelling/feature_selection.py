@@ -12,16 +12,13 @@
 #
 # **Data.** Simulated here.
 #
-# **Running time.** About fifteen seconds.
+# **Running time.** About twenty seconds.
 # :::
 
 # %%
-import warnings
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 
 from bayesnp import plot
@@ -187,6 +184,10 @@ assert beats("all matter", "all inputs, integrated", "average over subsets")
 # \operatorname{Gamma}\Big(a + \frac H2,\; b + \frac12 \sum_j w_{dj}^2\Big).
 # $$
 #
+# Neal's prior has so heavy a tail that a unit can turn into a step, and pick out a few
+# odd rows. We thin that tail by a factor in the weights alone, so this draw is
+# unchanged.
+#
 # Our target has a wave in the first input, a bowl in the second and a slope in the
 # third. The other seven inputs are noise.
 
@@ -201,19 +202,11 @@ X, X_new = rng.uniform(-2, 2, (150, D)), rng.uniform(-2, 2, (1000, D))
 y, y_new = rng.normal(target(X), 0.3), rng.normal(target(X_new), 0.3)
 
 # %% [markdown]
-# To save time we run short chains, and read their diagnostics in place of the warning
-# that they may raise. The chains are chaotic, so your digits will differ from ours.
-# The table counts the inputs from 0, and gives the noise as a share of the standard
-# deviation of $y$.
-
+# The chains are chaotic, so your digits will differ from ours. The table counts the
+# inputs from 0, and gives the noise as a share of the standard deviation of $y$.
 
 # %% tags=["nbval-ignore-output"]
-def fit_network(X, y):
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return BayesianNeuralNetwork(n_chains=2, n_draws=300).fit(X, y)
-
-
-network = fit_network(X, y)
+network = BayesianNeuralNetwork(n_chains=2).fit(X, y)
 network.diagnostics()[["mean", "ess_bulk", "r_hat"]].round(2)
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ard-relevance", "caption": "On the left, each input's relevance $1/\\sqrt{\\alpha_d}$: the median and 90% interval of each chain. On the right, the linear model's inclusion probabilities for the same data. It cannot see the bowl in input 2."}, "image": {"alt": "On the left, on a log scale, inputs 1 and 2 have high relevance, input 3 is in between, and inputs 4 to 10 are low, in both chains. On the right, the bar is at one for input 3, but under one half for input 2."}}
@@ -237,16 +230,15 @@ assert network.relevance_[2] > 1.5 * network.relevance_[3:].max()
 assert linear.inclusion_[1] < 0.5 < 0.99 < linear.inclusion_[2]
 
 # %% [markdown]
-# The seven idle inputs are turned down, though nothing was removed. Chains this short
-# do not pin the relevances down, as R-hat shows, but they agree on which inputs count.
-# The slope scores below the wave and the bowl, because small weights are enough to make
-# a straight line. Relevance measures how quickly $f$ bends along an input, more than
-# how much of $y$ it explains.
+# The seven idle inputs are turned down, though nothing was removed. The slope scores
+# below the wave and the bowl, because small weights are enough to make a straight line.
+# Relevance measures how quickly $f$ bends along an input, more than how much of $y$ it
+# explains.
 #
 # What did the idle inputs cost? We compare with a network that is told the right three.
 
 # %% tags=["nbval-ignore-output"]
-told = fit_network(X[:, :3], y)
+told = BayesianNeuralNetwork().fit(X[:, :3], y)
 predictions = {
     "network, all ten inputs": network.predict(X_new, return_std=True),
     "network, the right three": told.predict(X_new[:, :3], return_std=True),

@@ -14,7 +14,7 @@
 #
 # **Data.** Simulated here.
 #
-# **Running time.** About a minute, most of it to compile the first time.
+# **Running time.** About a minute, half of it to compile the first time.
 # :::
 
 # %%
@@ -132,12 +132,11 @@ plt.show()
 # beside the original.
 #
 # - **Gradients.** The function values and $L$ move together, by Hamiltonian Monte
-#   Carlo, in coordinates where the posterior has about the same width in every
-#   direction.
-# - **Surrogate data.** Given the function values, a length-scale is all but fixed, so a
-#   plain update would barely move it. Following {cite:t}`murray2010surrogate`, we hold
-#   only what the data pin down, and let the rest of each function change with the
-#   kernel.
+#   Carlo.
+# - **Whitening.** Given the function values, a length-scale is all but fixed, so a
+#   plain update would barely move it. We hold the white noise that the functions are
+#   made from, which lets them change with the kernel. The length-scale then moves in
+#   the same trajectory.
 # - **A linear-time prior.** On a time axis, a Matérn process is a small linear
 #   dynamical system {cite:p}`hartikainen2010`, and an RBF process nearly is. A Kalman
 #   filter then does the work of a Cholesky factor in $O(n)$.
@@ -168,19 +167,17 @@ plt.show()
 # The GWP gets a periodic kernel. It samples the period too, but a chain will not find
 # it from far off, so we start at 90, which one could read from the picture.
 #
-# The chains in this chapter are short, so that it runs quickly. `fit` would warn that
-# they have not agreed on the length-scales, which mix far more slowly than the
-# covariances do. We silence the warning and look at the diagnostics ourselves. For a
-# result that matters, call `sample_more` until it goes away.
+# The paper's rows have a mean of zero, which the model would otherwise learn. The
+# chains in this chapter are short, so that it runs quickly. That is enough for all but
+# the WP's length-scale, so for that fit we read the diagnostics in place of the
+# warning. For a result that matters, call `sample_more` until it goes away.
 
-# %%
-warnings.simplefilter("ignore", ConvergenceWarning)
-chains = {"n_chains": 2, "n_warmup": 200, "n_draws": 400, "random_state": 0}
-models = {
-    "GWP": WishartProcess(Periodic(period=90.0), **chains).fit(time, Y),
-    "WP": WishartProcess(Matern(50.0, nu=0.5), **chains).fit(time, Y),
-    "MGARCH": BEKK().fit(time, Y),
-}
+# %% tags=["nbval-ignore-output"]
+chains = {"n_chains": 2, "n_draws": 500}
+gwp = WishartProcess(Periodic(period=90.0), mean=0, **chains).fit(time, Y)
+with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    wp = WishartProcess(Matern(50.0, nu=0.5), mean=0, **chains).fit(time, Y)
+models = {"GWP": gwp, "WP": wp, "MGARCH": BEKK().fit(time, Y)}
 
 # %% tags=["nbval-ignore-output"]
 checks = {name: models[name].diagnostics() for name in ("GWP", "WP")}
@@ -257,7 +254,7 @@ days = pd.DataFrame({"day": np.arange(len(errors))})
 # The Wishart process simply takes the temperature as its input. GARCH has nowhere to
 # put it.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 by_weather = WishartProcess(**chains).fit(weather, errors)
 garch = BEKK().fit(days, errors)
 

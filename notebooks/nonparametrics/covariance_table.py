@@ -28,13 +28,11 @@
 # :::
 
 # %%
-import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.covariance import ExponentiallyWeightedCovariance, WishartProcess
@@ -105,9 +103,7 @@ glue("oracle", f"{oracle:.0f}", display=False)
 
 # %% tags=["nbval-ignore-output"]
 time = pd.DataFrame({"day": np.arange(200)})
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    gwp = WishartProcess(RBF(50.0), n_draws=2500, random_state=0, n_jobs=2)
-    gwp.fit(time, returns[:200])
+gwp = WishartProcess(RBF(50.0), mean=0, n_jobs=2).fit(time, returns[:200])
 entries = gwp.diagnostics().filter(like="covariance", axis=0)
 assert len(entries) == 20 * 5 * 5 and entries["r_hat"].max() < 1.05
 print(f"largest R-hat: {entries['r_hat'].max():.3f}")

@@ -50,7 +50,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
 
     With one input column, a sweep takes time linear in the rows. That is exact for
     Matérn, constant and white kernels, with short sums and products of them, and RBF
-    correlations are approximated to within 0.005. Other kernels and inputs use a
+    correlations are right to within 0.005. Other kernels and inputs use a
     low-rank form, right to 1e-8 of the largest variance, for up to 5,000 rows.
 
     Parameters

@@ -101,7 +101,7 @@ def make_prior(kernel: Kernel, dof: int, moment: Array, centre: Array | None) ->
 
 
 def check_size(data: Problem, kernel: Kernel, dof: int) -> None:
-    """Refuse data for which a chain would need more than a gigabyte or two."""
+    """Refuse data for which a chain would need more than a few gigabytes."""
     (n, d), D = data.X.shape, len(data.Y)
     kernel(data.X[:1])  # Refuses parameters that do not suit these inputs.
     size = state_size(kernel, d)
