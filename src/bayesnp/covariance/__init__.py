@@ -1,6 +1,7 @@
 """Covariance matrices that change with time or any other input.
 
-Each model takes inputs X, of shape (n, d), and zero-mean rows Y, of shape (n, D).
+Each model takes inputs X, of shape (n, d), and rows Y, of shape (n, D). The Wishart
+process learns their mean, and the others take it to be zero.
 """
 
 from bayesnp.covariance.baselines.constant import ConstantCovariance

@@ -65,7 +65,12 @@ def log_density(
     value, by_U, by_scale, by_mean = _given_mean(
         U, scale, mean, rows.Y, rows.observed, prior.base, prior.floor, precision
     )
-    return value - shift @ shift / 2, by_U, by_scale, by_mean @ prior.mean_root - shift
+    return (
+        value - float(shift @ shift) / 2,
+        by_U,
+        by_scale,
+        by_mean @ prior.mean_root - shift,
+    )
 
 
 @njit(fastmath={"contract", "reassoc"})

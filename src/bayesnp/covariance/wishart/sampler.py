@@ -115,7 +115,7 @@ class Target:
         fall = U.shape[1] * (high.log_det - low.log_det) / 2
         value -= U.shape[1] * low.log_det / 2 + share * fall
         z = (self._theta(distance) - self._centre) / THETA_STD
-        slope = -z @ self._direction / THETA_STD
+        slope = -float(z @ self._direction) / THETA_STD
         if high is low:
             by_whitened = low.apply_transpose(by_U)
         else:
@@ -218,7 +218,7 @@ def with_more_rows(
     gap = old.mean(state.shift) - prior.centre
     state = state._replace(
         scale=B[np.tri(len(B), dtype=bool)],
-        shift=np.linalg.lstsq(prior.mean_root, gap)[0],
+        shift=np.linalg.lstsq(prior.mean_root, gap)[0].astype(float),
         values=np.concatenate([state.values, state.values[nearest]]),
     )
     return _in_cheapest_form(rng, state, rows, prior)

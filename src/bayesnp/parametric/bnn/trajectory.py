@@ -73,7 +73,8 @@ def move_weights(
 ) -> tuple[Array, float]:
     """Return the next weights, and the probability that the move had of acceptance."""
     new, momentum = weights.copy(), rng.standard_normal(len(weights))
-    gain = follow(new, momentum, step_size, n_steps, *data, *target)
+    inputs, y, table = data
+    gain = follow(new, momentum, step_size, n_steps, inputs, y, table, *target)
     acceptance = float(np.exp(min(gain, 0.0))) if np.isfinite(gain) else 0.0
     return (new if rng.random() < acceptance else weights), acceptance
 
