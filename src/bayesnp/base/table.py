@@ -24,7 +24,7 @@ class Table(NamedTuple):
     values: Array  # (N, D)
     observed: NDArray[np.bool_]  # (N, D)
     centre: Array  # (D,)
-    scale: float
+    scale: Any  # one for all the columns, or (D,)
 
     def in_units(self, values: Array) -> Array:
         """Return rows in the units of the data."""

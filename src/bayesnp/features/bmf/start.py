@@ -69,6 +69,9 @@ def _untangle(rng: Rng, state: State, entries: Entries, model: Model) -> Binary:
     Y += U @ (state.W @ (V.T @ basis))
     fullest = np.argsort(-(counts + rng.random(len(U))))[:_PILOT_ROWS]
     pilot = LinearGaussianIBP(
+        standardize=False,
+        robust=False,
+        n_scans=1,
         max_features=model.max_features,
         n_warmup=_PILOT_SWEEPS,
         n_draws=1,

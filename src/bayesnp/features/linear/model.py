@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted
 
@@ -13,29 +13,37 @@ from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.numbers import as_floats
 from bayesnp.base.options import one_of, read_positive, whole
 from bayesnp.base.table import Table, TableTransformer, read_table
+from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
-from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior, noise_prior
+from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
 from bayesnp.features.ibp.columns import Binary, log_prior
 from bayesnp.features.linear.decoding import feature_probabilities
-from bayesnp.features.linear.sampler import SAMPLER, Model
+from bayesnp.features.linear.predictive import Features, log_density
+from bayesnp.features.linear.sampler import SAMPLER
+from bayesnp.features.linear.settled import what_has_settled
+from bayesnp.features.linear.state import Model
 from bayesnp.features.linear.variational import MAX_STEPS, MeanField
-from bayesnp.features.linear.weights import design, integrate, ridges
+from bayesnp.features.linear.weights import binary_posterior, design, integrate, ridges
+from bayesnp.features.measurements import (
+    LEAST_NOISE,
+    Measurements,
+    read_measurements,
+    tied_shares,
+    typical,
+)
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
 
 METHODS = ("gibbs", "nonconjugate", "slice", "variational")
-# Relative to X's spread. With less noise, taking a row out loses too many digits.
-_LEAST_NOISE = 1e-3
 
 
 @estimator
-class LinearGaussianIBP(SamplingOptions, TableTransformer):
+class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
     """Rows that are sums of latent features, as many as the data call for.
 
     X = intercept + ZA + noise, where the binary Z has an Indian buffet prior and the
-    weights A are Gaussian. All columns share one noise and one scale of weights, so
-    they should be in like units. NaN marks a missing entry.
+    weights A are Gaussian. NaN marks a missing entry.
 
     Parameters
     ----------
@@ -43,14 +51,25 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
         α, the expected number of features in a row. By default it is learnt, under an
         exponential prior with mean 1.
     noise, weight_scale : float, optional
-        The standard deviations of the noise and of a weight, in X's units. By default
-        they are learnt. With s² the columns' mean variance, s² / weight_scale² is then
-        exponential with mean 1, and the noise has a vague prior above about s / 1000.
+        The scales of the noise and of a weight, in X's units. Giving either puts all
+        the columns on one scale. By default they are learnt. With s² the columns' mean
+        variance, s² / weight_scale² is then exponential with mean 1, and the noise has
+        a vague prior above about s / 1000.
+    standardize : bool, default True
+        Whether each column has a scale of its own, which multiplies its noise and its
+        weights. It is learnt, about the column's spread, so units do not matter. False
+        gives the classic model, for columns such as pixels that share one noise.
+    robust : bool, default True
+        Whether to take isolated wild values as missing and, in the samplers, to give
+        each row Student's noise. Its degrees of freedom are learnt, under a prior that
+        is uniform in their logarithm from 3 to 1,000.
     inference : {"gibbs", "nonconjugate", "slice", "variational"}
         "gibbs" integrates the weights out, at a cost linear in the rows.
         "nonconjugate" samples them, and proposes new features' weights from the prior.
         "slice" does so by stick-breaking. These three are exact. "variational" is a
         mean-field approximation to the model with ``max_features`` columns.
+    n_scans : int, default 5
+        The passes over Z in each sweep of "gibbs", up to 1,000. The others make one.
     n_split_merges : int, default 5
         The splits, merges and recombinations of whole features that are proposed in
         each sweep of any sampler, up to 1,000.
@@ -76,7 +95,13 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
         The posterior mean of X without its noise, missing entries included.
     mass_, noise_, weight_scale_ : float
         Their posterior means. Under "variational", the scales are those of the mean
-        precisions.
+        precisions. Each scale is a geometric mean over the columns.
+    column_noise_ : ndarray of shape (D,)
+        The scale of each column's noise.
+    dof_ : float
+        The posterior median of its degrees of freedom, or infinity if it is Gaussian.
+    outliers_ : ndarray of bool, of shape (n, D)
+        The wild values that were taken as missing.
     n_features_posterior_ : Series
         For a sampler, the share of the draws with each number of features.
     n_draws_, checkpoint_
@@ -86,8 +111,9 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
 
     Notes
     -----
-    ``trace_`` holds ``n_features``, ``mass``, ``noise``, ``weight_scale`` and
-    ``log_likelihood``.
+    ``trace_`` holds ``n_features``, ``mass``, ``noise``, ``weight_scale``,
+    ``log_likelihood`` and, if ``robust``, ``dof``. If the chains disagree on these, a
+    further warning says whether they agree on ``reconstruction_``.
 
     Given an intercept, having a feature fits as well as lacking its negative. In
     ``assignments_``, a one is the rarer case. If each case has over a third of the
@@ -106,7 +132,10 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
     _: KW_ONLY
     noise: float | None = None
     weight_scale: float | None = None
+    standardize: bool = True
+    robust: bool = True
     inference: Annotated[str, one_of(*METHODS)] = "gibbs"
+    n_scans: Annotated[int, whole(1, 1000)] = 5
     n_split_merges: Annotated[int, whole(0, 1000)] = 5
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 300
@@ -114,8 +143,9 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D)."""
-        self._table = table = read_table(self, X)
-        model = self._read_options(table)
+        measurements = read_measurements(self, X)
+        self._table = table = measurements.table
+        self.outliers_, model = measurements.outliers, self._read_options(measurements)
         self._forget_draws()
         for name in ("n_features_posterior_", "lower_bound_", "lower_bounds_"):
             self.__dict__.pop(name, None)
@@ -133,11 +163,33 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
         """
         check_is_fitted(self)
         table = read_table(self, X, like=self._table)
-        rows = (table.in_units(table.values) - self.intercept_) / self.noise_
+        rows = (table.in_units(table.values) - self.intercept_) / self.column_noise_
         shares = self.assignments_.sum(axis=0) / (len(self.assignments_) + 1)
         return feature_probabilities(
-            rows, table.observed, self.components_ / self.noise_, shares
+            rows, table.observed, self.components_ / self.column_noise_, shares
         )
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return the log predictive density of each row's entries that are not NaN.
+
+        It is averaged over the kept draws of Z, or under "variational" is given
+        ``assignments_``. The weights and the row's features are integrated out, and the
+        scales are held at their estimates. With over five features, the sum over their
+        sets is a Monte Carlo estimate, which is the same at each call.
+        """
+        check_is_fitted(self)
+        values, observed, _, scale = read_table(self, X, like=self._table)
+        rows, rng = values * (scale / self.column_noise_), np.random.default_rng(0)
+        if self._run is None:
+            draws, n_particles = [self.assignments_ > 0], 256
+        else:
+            draws, n_particles = [kept["Z"] for kept in self._run.interleaved()], 32
+        terms = [
+            log_density(rng, rows, observed, self._features(Z), n_particles)
+            for Z in draws
+        ]
+        volume = np.log(len(terms)) + observed @ np.log(self.column_noise_)
+        return logsumexp(terms, axis=0) - volume
 
     def inverse_transform(self, Z: ArrayLike) -> Array:
         """Return the mean of rows with these features, or their probabilities."""
@@ -152,22 +204,29 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
             )
         return self.intercept_ + probabilities @ self.components_
 
-    def _read_options(self, table: Table) -> Model:
+    def _read_options(self, measurements: Measurements) -> Model:
+        table, _, least, is_shared = measurements
+        scale = typical(table.scale)
+        if not is_shared:
+            # An exact fit to a column of few values would outweigh all the others.
+            least = np.maximum(least, (tied_shares(table) / 2) ** 2)
 
         def precision(name: str, most: float) -> float | None:
-            bounds = _LEAST_NOISE * table.scale, most * table.scale
+            bounds = LEAST_NOISE * scale, most * scale
             value = read_positive(getattr(self, name), name, *bounds)
-            return None if value is None else (table.scale / value) ** 2
+            return None if value is None else (scale / value) ** 2
 
         return Model(
             mass_prior(self.mass),
-            noise_prior(
-                _LEAST_NOISE, int(table.observed.sum()), precision("noise", 1e3)
-            ),
+            GammaPrior(1.0, LEAST_NOISE**2, precision("noise", 1e3)),
             GammaPrior(fixed=precision("weight_scale", 30)),
             int(self.max_features),
             self.inference,
             int(self.n_split_merges),
+            least,
+            learns_scales=not is_shared,
+            learns_tails=bool(self.robust),
+            n_scans=int(self.n_scans),
         )
 
     def _summarise(self, run: Run) -> None:
@@ -176,6 +235,9 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
         self.mass_ = float(trace["mass"].mean())
         self.noise_ = float(trace["noise"].mean())
         self.weight_scale_ = float(trace["weight_scale"].mean())
+        self.column_noise_ = self._table.scale * np.exp(run.mean("log_noise"))
+        self.dof_ = float(np.median(trace.get("dof", np.inf)))
+        self._precisions = run.mean("precisions")
         self.reconstruction_ = self._table.in_units(run.mean("fitted"))
 
         def log_joint(Z: Binary) -> float:
@@ -188,16 +250,21 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
             best = max(best, np.delete(best, k, axis=1), key=log_joint)
         self._keep(best)
         self._warn_if_full(trace["n_features"].max(), run.prior)
+        if message := what_has_settled(run):
+            warn(message, ConvergenceWarning)
 
     def _optimise(self, table: Table, model: Model) -> None:
         field = MeanField(table, model)
         q, bounds, settled = field.search(np.random.default_rng(self.random_state))
-        self.lower_bounds_ = bounds - field.n_observed * np.log(table.scale)
+        self.lower_bounds_ = bounds - field.counts @ np.log(table.scale)
         self.lower_bound_ = float(self.lower_bounds_[-1])
         self.mass_ = float(softmax(field.mass_terms(q)) @ field.masses)
-        self.noise_ = table.scale * model.noise.mean(*field.noise_terms(q)) ** -0.5
+        scales = table.scale / np.sqrt(q.precisions)
+        self.column_noise_ = scales * model.noise.mean(*field.noise_terms(q)) ** -0.5
+        self.noise_, self.dof_ = typical(self.column_noise_), np.inf
         weight_precision = model.weight.mean(*field.weight_terms(q))
-        self.weight_scale_ = table.scale * weight_precision**-0.5
+        self.weight_scale_ = typical(scales) * weight_precision**-0.5
+        self._precisions = np.ones(len(table.values))
         self.reconstruction_ = table.in_units(q.probabilities.T @ q.means)
         self._keep(q.probabilities[1:].T > 0.5)
         self._warn_if_full(len(q.probabilities) - 1, model)
@@ -206,11 +273,23 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
             warn(fault, ConvergenceWarning)
 
     def _given(self, Z: Binary) -> tuple[Array, float]:
-        """Return the mean weights and log p(X | Z), on the table's own scale."""
+        """Return the mean weights and log p(X | Z), in units of each column's noise."""
         X, observed, _, scale = self._table
-        noise, weight = (self.noise_ / scale) ** 2, (self.weight_scale_ / scale) ** 2
-        return integrate(
-            design(Z), X, observed, ridges(Z.shape[1], noise, weight), noise
+        roots = np.sqrt(self._precisions)[:, None]
+        X, ridge = roots * X * (scale / self.column_noise_), self._ridges(Z.shape[1])
+        return integrate(roots * design(Z), X, observed, ridge, 1.0)
+
+    def _features(self, Z: Binary) -> Features:
+        ridge, N = self._ridges(Z.shape[1]), len(Z)
+        root = binary_posterior(Z, self._table.values, self._precisions, ridge)[1]
+        buffet = Z.sum(axis=0) / (N + 1), self.mass_ / (N + 1)
+        variance = (self.weight_scale_ / self.noise_) ** 2
+        return Features(self._given(Z)[0], root.T @ root, *buffet, variance, self.dof_)
+
+    def _ridges(self, n_features: int) -> Array:
+        noise = (self.noise_ / typical(self._table.scale)) ** 2
+        return ridges(
+            n_features, noise, noise * (self.weight_scale_ / self.noise_) ** 2
         )
 
     def _keep(self, Z: Binary) -> None:
@@ -220,8 +299,8 @@ class LinearGaussianIBP(SamplingOptions, TableTransformer):
         Z = Z[:, np.argsort(-Z.sum(axis=0), kind="stable")]
         weights = self._given(Z)[0]
         self.assignments_ = Z.astype(np.intp, order="C")
-        self.intercept_ = self._table.in_units(weights[0])
-        self.components_ = self._table.scale * weights[1:]
+        self.intercept_ = self._table.centre + self.column_noise_ * weights[0]
+        self.components_ = self.column_noise_ * weights[1:]
         self.n_components_ = self._n_features_out = Z.shape[1]
 
     def _warn_if_full(self, n_features: int, model: Model) -> None:

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from bayesnp.features.ibp.columns import Binary
-from bayesnp.features.linear.weights import ridges, update
+from bayesnp.features.ibp.columns import Binary, accept
+from bayesnp.features.linear.weights import INTERCEPT_VARIANCE, ridges, update
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.jit import njit
 
@@ -28,6 +28,7 @@ def split_merge(
     variances: tuple[float, float],
     mass: float,
     max_features: int,
+    precisions: Array,
 ) -> tuple[Binary, Array]:
     """Make one Metropolis–Hastings proposal, given an X with no gaps.
 
@@ -43,7 +44,9 @@ def split_merge(
     def weigh(columns: Binary, uniforms: Array) -> tuple[float, Array, Array]:
         ridge = ridges(columns.shape[1], *variances)
         M, S = np.zeros((len(ridge), X.shape[1])), np.diag(1 / ridge)
-        log_weight = allocate(residuals, rows, columns, uniforms, M, S, variances[0])
+        log_weight = allocate(
+            residuals, rows, columns, uniforms, M, S, variances[0], precisions
+        )
         return log_weight + columns.shape[1] * math.log(mass), M, S
 
     new = np.empty((N, n_new), bool)
@@ -66,6 +69,7 @@ def allocate(
     M: Array,
     S: Array,
     variance: float,
+    precisions: Array,
 ) -> float:
     """Fill Z row by row, each from its conditional given the rows before it.
 
@@ -85,7 +89,7 @@ def allocate(
             errors[0, d] = X[n, d] - M[0, d]
         for j in range(K + 1):
             s[0, j] = S[0, j]
-        stds[0], priors[0] = 1 + S[0, 0], 1.0
+        stds[0], priors[0] = 1 / precisions[n] + S[0, 0], 1.0
         for k in range(K):
             share = (counts[k] + 1) / (i + 2)
             for old in range(1 << k):
@@ -124,3 +128,25 @@ def allocate(
     for k in range(K):
         log_weight += np.log((N + 1) / counts[k]) if counts[k] else -np.inf
     return log_weight
+
+
+@njit(_nrt=False)
+def complement(rng: Rng, Z: Binary, weights: Array) -> None:
+    """Propose to give each feature's negative to the rows that lack it, in place.
+
+    The intercept takes up the feature, so the fit is unchanged. For a feature of m
+    rows, the buffet's probability is multiplied by m / (N − m).
+    """
+    N, K = Z.shape
+    for k in range(K):
+        m, loss = 0, 0.0
+        for n in range(N):
+            m += Z[n, k]
+        for d in range(weights.shape[1]):
+            loss += weights[k + 1, d] * (weights[0, d] + weights[k + 1, d] / 2)
+        if m < N and accept(rng, math.log(m / (N - m)) - loss / INTERCEPT_VARIANCE):
+            for n in range(N):
+                Z[n, k] = not Z[n, k]
+            for d in range(weights.shape[1]):
+                weights[0, d] += weights[k + 1, d]
+                weights[k + 1, d] *= -1

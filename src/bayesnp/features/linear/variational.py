@@ -3,19 +3,32 @@
 Each entry of Z and of the weights has a factor of its own. The factors of the two
 precisions, and the joint factor of α and the columns' probabilities, are always at
 their best, so the bound integrates them out. Of the ``max_features`` columns, those
-that are surely empty are counted but not stored.
+that are surely empty are counted but not stored. The noise is Gaussian.
+
+Where each column has a scale s, the weights are in the table's units, and t = 1 / s²
+multiplies the precisions of the column's noise and weights. It has a Gamma factor.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
-from scipy.special import betaln, digamma, entr, expit, log_softmax, logsumexp, softmax
+from scipy.special import (
+    betaln,
+    digamma,
+    entr,
+    expit,
+    gammaln,
+    log_softmax,
+    logsumexp,
+    softmax,
+)
 
 from bayesnp.base.progress import count_step
 from bayesnp.base.table import Table
-from bayesnp.features.linear.sampler import Model
-from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
+from bayesnp.features.linear.scales import SCALE_SHAPE
+from bayesnp.features.linear.state import Model
+from bayesnp.features.linear.weights import INTERCEPT_VARIANCE, ridges
 from bayesnp.numerics.arrays import Array, Rng
 
 MAX_STEPS = 500
@@ -25,11 +38,12 @@ _MASSES = np.exp(np.arange(-12, 6, 0.2))
 
 
 class Factors(NamedTuple):
-    """q(Z) and q(A). The first row of each is the intercept's."""
+    """q(Z), q(A) and q(t). The first row of each matrix is the intercept's."""
 
     probabilities: Array  # (1 + K, N)
     means: Array  # (1 + K, D)
     variances: Array  # (1 + K, D)
+    precisions: Array  # (D,), the mean of each t
 
 
 class MeanField:
@@ -40,6 +54,7 @@ class MeanField:
         self.observed = data.observed.astype(float)
         self.model = model
         self.n_observed = np.count_nonzero(data.observed)
+        self.counts = self.observed.sum(axis=0)
         shape, rate, fixed = model.mass
         self.masses = _MASSES if fixed is None else np.array([fixed])
         density = stats.gamma.logpdf(self.masses, shape, scale=1 / rate)
@@ -49,16 +64,33 @@ class MeanField:
         """Return X less its mean under q, and 0 where it is missing."""
         return (self.X - q.probabilities.T @ q.means) * self.observed
 
+    def squared_errors(self, q: Factors) -> Array:
+        """Return each column's expected sum of squared errors."""
+        squares = np.square(self.residuals(q)).sum(axis=0)
+        doubts = q.probabilities @ self.observed * (q.means**2 + q.variances)
+        doubts -= q.probabilities**2 @ self.observed * q.means**2
+        return squares + doubts.sum(axis=0) + self.counts * self.model.least_variances
+
     def noise_terms(self, q: Factors) -> tuple[float, float]:
         """Return half the number of errors, and half their expected sum of squares."""
-        squares = np.square(self.residuals(q)).sum()
-        squares += np.vdot(q.probabilities @ self.observed, q.means**2 + q.variances)
-        squares -= np.vdot(q.probabilities**2 @ self.observed, q.means**2)
-        return self.n_observed / 2, squares / 2
+        return self.n_observed / 2, self.squared_errors(q) @ q.precisions / 2
 
     def weight_terms(self, q: Factors) -> tuple[float, float]:
         """Return the same for the features' weights."""
-        return q.means[1:].size / 2, (q.means**2 + q.variances)[1:].sum() / 2
+        squares = (q.means**2 + q.variances)[1:] @ q.precisions
+        return q.means[1:].size / 2, squares.sum() / 2
+
+    def shapes(self, q: Factors) -> Array:
+        """Return the shape of each q(t)."""
+        return SCALE_SHAPE + (self.counts + len(q.means)) / 2
+
+    def scale_terms(self, q: Factors) -> float:
+        """Return the rest of what t adds to the bound, in which E log t cancels."""
+        if not self.model.learns_scales:
+            return 0.0
+        a, b, t = SCALE_SHAPE, self.shapes(q), q.precisions
+        prior = a * np.log(a) - gammaln(a) - a * t
+        return float((prior + gammaln(b) + b - b * np.log(b / t)).sum())
 
     def mass_terms(self, q: Factors) -> Array:
         """Return, for each α, the log of p(α) Πₖ a B(mₖ + a, N − mₖ + 1).
@@ -73,13 +105,16 @@ class MeanField:
 
     def bound(self, q: Factors) -> float:
         """Return the lower bound."""
-        intercept = (q.means[0] ** 2 + q.variances[0]) / INTERCEPT_VARIANCE
+        intercept = (
+            q.precisions * (q.means[0] ** 2 + q.variances[0]) / INTERCEPT_VARIANCE
+        )
         return float(
             self.model.noise.log_evidence(*self.noise_terms(q))
             - self.n_observed * np.log(2 * np.pi) / 2
             + self.model.weight.log_evidence(*self.weight_terms(q))
             - (intercept + np.log(INTERCEPT_VARIANCE)).sum() / 2
             + (1 + np.log(q.variances)).sum() / 2
+            + self.scale_terms(q)
             + logsumexp(self.mass_terms(q))
             + (entr(q.probabilities) + entr(1 - q.probabilities)).sum()
         )
@@ -90,18 +125,24 @@ class MeanField:
         weight = self.model.weight.mean(*self.weight_terms(q))
         shares, a = softmax(self.mass_terms(q)), self.masses / self.model.max_features
         errors, observed = self.residuals(q), self.observed
-        probabilities, means, variances = q = Factors(*map(np.copy, q))
+        probabilities, means, variances, t = q = Factors(*map(np.copy, q))
         for k in reversed(range(len(probabilities))):
             errors += np.outer(probabilities[k], means[k]) * observed
             prior = weight if k else 1 / INTERCEPT_VARIANCE
-            variances[k] = 1 / (prior + noise * probabilities[k] @ observed)
-            means[k] = noise * variances[k] * (probabilities[k] @ errors)
+            variances[k] = 1 / (prior + noise * probabilities[k] @ observed) / t
+            means[k] = noise * t * variances[k] * (probabilities[k] @ errors)
             if k:
                 m = probabilities[k].sum()
                 log_odds = shares @ digamma(m + a) - digamma(len(observed) - m + 1)
-                gain = errors @ means[k] - observed @ (means[k] ** 2 + variances[k]) / 2
+                gain = errors @ (t * means[k])
+                gain -= observed @ (t * (means[k] ** 2 + variances[k])) / 2
                 probabilities[k] = expit(log_odds + noise * gain)
             errors -= np.outer(probabilities[k], means[k]) * observed
+        if self.model.learns_scales:
+            noise = self.model.noise.mean(*self.noise_terms(q))
+            total = ridges(len(means) - 1, 1.0, 1 / weight) @ (means**2 + variances)
+            total += noise * self.squared_errors(q)
+            t[:] = self.shapes(q) / (SCALE_SHAPE + total / 2)
         return q
 
     def optimise(self, q: Factors, bounds: list[float]) -> tuple[Factors, bool]:
@@ -115,13 +156,14 @@ class MeanField:
 
     def with_birth(self, rng: Rng, q: Factors) -> Factors:
         """Add a feature for the rows whose errors resemble those of a random row."""
-        errors = self.residuals(q)
+        roots = np.sqrt(q.precisions)
+        errors = self.residuals(q) * roots
         sizes = np.square(errors).sum(axis=1) + 1e-300
         row = rng.choice(len(sizes), p=sizes / sizes.sum())
         has = errors @ errors[row] >= rng.choice([0, 0.5]) * sizes[row]
-        mean = has @ errors / (1 + has @ self.observed)
+        mean = has @ errors / (1 + has @ self.observed) / roots
         new = has, mean, q.variances[0]
-        return Factors(*(np.vstack(pair) for pair in zip(q, new, strict=True)))
+        return Factors(*map(np.vstack, zip(q[:3], new, strict=True)), q.precisions)
 
     def search(self, rng: Rng) -> tuple[Factors, Array, bool]:
         """Start with no features, and keep each birth or death that raises the bound.
@@ -129,14 +171,18 @@ class MeanField:
         Returns the factors, the bound after each step, and whether it had settled.
         """
         N, D = self.X.shape
-        q = Factors(np.ones((1, N)), np.zeros((1, D)), np.full((1, D), 1 / N))
+        q = Factors(
+            np.ones((1, N)), np.zeros((1, D)), np.full((1, D), 1 / N), np.ones(D)
+        )
         q, settled = self.optimise(q, bounds := [self.bound(q)])
         failures = 0
         # Some births are tried, and then the death of each feature.
         while (k := failures - _PATIENCE + 1) < len(q.probabilities):
             failures += 1
             if k > 0:
-                trial = Factors(*(np.delete(each, k, axis=0) for each in q))
+                trial = Factors(
+                    *(np.delete(each, k, axis=0) for each in q[:3]), q.precisions
+                )
             elif len(q.probabilities) <= self.model.max_features:
                 trial = self.with_birth(rng, q)
             else:

@@ -2,16 +2,19 @@
 
 Here Z begins with a column of ones, and A with the intercept. With λₖ the noise's
 variance over the prior variance of row k of A, and S = (ZᵀZ + diag λ)⁻¹, each column of
-A has the covariance σ²S. The mean is M = SZᵀX.
+A has the covariance σ²S. The mean is M = SZᵀX. Rows whose noise has other precisions
+count in both sums in proportion to them.
 """
 
 import numpy as np
 from scipy.linalg import lapack
 
-from bayesnp.features.ibp.columns import Binary
-from bayesnp.numerics.arrays import Array
+from bayesnp.features.ibp.columns import Binary, add_row
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.dispatch import jitable
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.linalg import cholesky, log_determinant
+from bayesnp.numerics.triangular import factorise, invert
 
 #: The intercept's prior variance, where the columns' mean variance is 1.
 INTERCEPT_VARIANCE = 100.0
@@ -24,6 +27,7 @@ def design(Z: Binary) -> Array:
     return matrix
 
 
+@jitable
 def ridges(n_features: int, noise_variance: float, weight_variance: float) -> Array:
     """Return λ, for the intercept and then for each feature."""
     ridge = np.full(1 + n_features, noise_variance / weight_variance)
@@ -35,6 +39,48 @@ def posterior(Z: Array, X: Array, ridge: Array) -> tuple[Array, Array]:
     """Return M, and a root R with RRᵀ = S."""
     root = lapack.dtrtri(cholesky(Z.T @ Z + np.diag(ridge)), lower=True)[0].T
     return root @ (root.T @ (Z.T @ X)), root
+
+
+@njit(fastmath={"contract", "reassoc"})
+def binary_posterior(
+    Z: Binary, X: Array, precisions: Array, ridge: Array
+) -> tuple[Array, Array]:
+    """Return M, and L⁻¹ with LLᵀ = S⁻¹, for a Z that lacks the column of ones."""
+    size = 1 + Z.shape[1]
+    root, pulls = np.zeros((size, size)), np.zeros((size, X.shape[1]))
+    held = np.zeros(size + 1, np.uintp)
+    for n in range(len(Z)):
+        n_held = 1
+        for k in range(size - 1):  # A branch on Z would often be mispredicted.
+            held[n_held] = k + 1
+            n_held += Z[n, k]
+        for i in range(n_held):
+            add_row(pulls[held[i]], precisions[n], X, n)
+            for j in range(i + 1):
+                root[held[i], held[j]] += precisions[n]
+    for k in range(size):
+        root[k, k] += ridge[k]
+    factorise(root)
+    invert(root)
+    return root.T @ (root @ pulls), root
+
+
+@njit
+def draw_weights(
+    rng: Rng, Z: Binary, X: Array, precisions: Array, variances: tuple[float, float]
+) -> Array:
+    """Draw the intercept and A. ``variances`` are the noise's and a weight's."""
+    ridge = ridges(Z.shape[1], variances[0], variances[1])
+    M, root = binary_posterior(Z, X, precisions, ridge)
+    normals = np.empty(M.shape[1])
+    for k in range(len(M)):
+        for d in range(len(normals)):
+            normals[d] = rng.standard_normal()
+        for j in range(k + 1):
+            factor = np.sqrt(variances[0]) * root[k, j]
+            for d in range(len(normals)):
+                M[j, d] += factor * normals[d]
+    return M
 
 
 def integrate(

@@ -9,22 +9,23 @@ from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import read_positive, whole
-from bayesnp.base.table import Table, TableTransformer, read_table
+from bayesnp.base.table import TableTransformer, read_table
 from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
-from bayesnp.features.sparse_fa.sampler import SAMPLER, Model
-from bayesnp.features.sparse_fa.summary import condition, consensus
+from bayesnp.features.measurements import (
+    LEAST_NOISE,
+    Measurements,
+    read_measurements,
+    typical,
+)
+from bayesnp.features.sparse_fa.sampler import SAMPLER, Model, shared
+from bayesnp.features.sparse_fa.summary import condition, consensus, predictive_moments
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
-
-_LEAST_NOISE = 1e-3  # Relative to X's spread.
-# Columns' spreads may differ this much. At 30, the narrow ones can lose their factors.
-_MOST_UNEQUAL = 20
 
 
 @estimator
@@ -33,10 +34,8 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
 
     A row is intercept + Gf + noise, with standard normal scores f. An Indian buffet,
     whose customers are the columns of X, says which loadings in G are not zero, and
-    those are Gaussian (Knowles and Ghahramani, 2011). Each column has its own noise,
-    but all share one scale of loadings. So standardise columns that are in unlike
-    units, or the factors of the small ones may be missed: spreads that differ over
-    twentyfold give a warning. NaN marks a missing entry.
+    those are Gaussian (Knowles and Ghahramani, 2011). Each column has its own noise.
+    NaN marks a missing entry.
 
     Parameters
     ----------
@@ -45,13 +44,19 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
         learnt, under an exponential prior with mean 1.
     noise : float, optional
         A standard deviation for every column's noise, in X's units. By default each is
-        learnt, under a prior whose scale is learnt from them all.
+        learnt. Columns on one scale have a prior whose scale is learnt from them all.
     weight_scale : float, optional
         The standard deviation of a loading that is not zero. By default it is learnt.
-        With s² the columns' mean variance, s² / weight_scale² is then exponential with
-        mean 1.
-    n_rotations : int, default 2
-        The rotations of a pair of factors proposed in each sweep, up to 1,000.
+        With s² the columns' variance, s² / weight_scale² is then exponential with mean
+        1. Giving it or ``noise`` puts all the columns on one scale.
+    standardize : bool, default True
+        Whether a column's loadings and noise are relative to its own spread, so that
+        units do not matter. False gives all one scale, as in the paper.
+    robust : bool, default True
+        Whether to take isolated wild values as missing.
+    n_rotations : int, optional
+        The rotations of a pair of factors proposed in each sweep, up to 100,000. By
+        default there are 20 for each factor.
     max_factors : int, default 100
         The most factors that there may be, up to 1,000, counting those with only one
         column. Reaching it gives a warning.
@@ -72,7 +77,9 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
     reconstruction_ : ndarray of shape (n, D)
         The posterior mean of X without its noise, missing entries included.
     mass_, weight_scale_ : float
-        Their posterior means.
+        Their posterior means. The scale is a geometric mean over the columns.
+    outliers_ : ndarray of bool, of shape (n, D)
+        The wild values that were taken as missing.
     n_factors_posterior_ : Series
         The share of the draws with each number of factors.
     n_draws_, checkpoint_
@@ -101,17 +108,19 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
     _: KW_ONLY
     noise: float | None = None
     weight_scale: float | None = None
-    n_rotations: Annotated[int, whole(0, 1000)] = 2
+    standardize: bool = True
+    robust: bool = True
+    n_rotations: Annotated[int, whole(0, 100_000)] | None = None
     max_factors: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 500
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D), such as samples by genes."""
-        self._table = table = read_table(self, X)
-        model = self._read_options(table.scale)
-        self._check_scales(table)
-        self._sample(SAMPLER, table, model)
+        measurements = read_measurements(self, X)
+        self._table, self.outliers_ = measurements[:2]
+        model = self._read_options(measurements)
+        self._sample(SAMPLER, self._table, model)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -123,21 +132,24 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
         return condition(rows, table.observed, G, np.ones(len(G)))[0]
 
     def score_samples(self, X: ArrayLike) -> Array:
-        """Return the log predictive density of each row's entries that are not NaN."""
+        """Return the log predictive density of each row's entries that are not NaN.
+
+        It is a mixture with a Gaussian for each kept draw of the training rows' scores,
+        in which the loadings, the intercept and the noise are averaged out.
+        """
         check_is_fitted(self)
         X, observed, _, scale = read_table(self, X, like=self._table)
-        terms = [
-            condition(X - draw["intercept"], observed, draw["loadings"], draw["noise"])[
-                1
-            ]
-            for draw in self._fitted_run().interleaved()
-        ]
-        volume = np.log(len(terms)) + observed.sum(axis=1) * np.log(scale)
-        return logsumexp(terms, axis=0) - volume
+        run, rng = self._fitted_run(), np.random.default_rng(0)
+        terms = []
+        for draw in run.interleaved():
+            mean, G, noise = predictive_moments(rng, draw, run.data, run.prior)
+            terms.append(condition(X - mean, observed, G, noise)[1])
+        return logsumexp(terms, axis=0) - np.log(len(terms)) - observed @ np.log(scale)
 
-    def _read_options(self, scale: float) -> Model:
+    def _read_options(self, measurements: Measurements) -> Model:
+        scale = typical(measurements.table.scale)
         noise, slab = (
-            read_positive(getattr(self, name), name, _LEAST_NOISE * scale, 30 * scale)
+            read_positive(getattr(self, name), name, LEAST_NOISE * scale, 30 * scale)
             for name in ("noise", "weight_scale")
         )
         return Model(
@@ -145,21 +157,11 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
             GammaPrior(fixed=slab and (scale / slab) ** 2),
             GammaPrior(),
             noise and (noise / scale) ** 2,
-            _LEAST_NOISE**2,
+            measurements.least_variances,
             int(self.max_factors),
-            int(self.n_rotations),
+            None if self.n_rotations is None else int(self.n_rotations),
+            measurements.is_shared,
         )
-
-    def _check_scales(self, table: Table) -> None:
-        values = np.ma.array(table.values, mask=~table.observed)
-        stds = np.ma.masked_where(values.ptp(axis=0) == 0, values.std(axis=0))
-        if stds.count() and (ratio := stds.max() / stds.min()) > _MOST_UNEQUAL:
-            names = column_names(self)
-            warn(
-                f"X's column {names[stds.argmax()]!r} is {ratio:,.0f} times as wide "
-                f"as {names[stds.argmin()]!r}. All share one scale of loadings, so "
-                "the narrow columns' factors may be missed. Standardise the columns."
-            )
 
     def _summarise(self, run: Run) -> None:
         trace, table = run.trace(), self._table
@@ -169,7 +171,7 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
         self.intercept_ = table.in_units(run.mean("intercept"))
         self.noise_ = table.scale * np.sqrt(run.mean("noise"))
         self.reconstruction_ = table.in_units(run.mean("fitted"))
-        means, shares = consensus([draw["loadings"] for draw in run.draws()])
+        means, shares = consensus([shared(draw["loadings"]) for draw in run.draws()])
         self.components_ = np.where(shares > 1 / 2, table.scale * means, 0.0)
         self.inclusion_probability_ = shares
         self.n_components_ = self._n_features_out = len(means)

@@ -3,10 +3,15 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bayesnp.base.table import Table
 from bayesnp.features.ibp.columns import Binary
-from bayesnp.numerics.arrays import Array
+from bayesnp.features.sparse_fa.regression import moments
+from bayesnp.features.sparse_fa.sampler import Model, State, priors_of, regress
+from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.numerics.arrays import Array, Rng
 
 _LEAST_COSINE, _N_CANDIDATES, _BATCH_ENTRIES = 0.7, 10, 2**22
+_N_SWEEPS = 40
 
 
 def consensus(draws: list[Array]) -> tuple[Array, Array]:
@@ -41,6 +46,22 @@ def _align(draw: Array, reference: Array) -> Array:
     aligned = np.zeros(reference.T.shape)
     aligned[places] = (draw[:, factors] * np.sign(cosines[places, factors])).T
     return aligned
+
+
+def predictive_moments(
+    rng: Rng, draw: Quantities, data: Table, model: Model
+) -> tuple[Array, Array, Array]:
+    """Return a new row's mean, and G and ψ in its covariance GGᵀ + diag ψ.
+
+    They are given a draw's scores alone. One draw of each column's regression would add
+    an error to the log density for every column. Given the scores, the columns are all
+    but independent, so doubt about each regression only adds to that column's ψ.
+    """
+    state = State(**draw)
+    regression = regress(rng, data, *state[:3], state.noise.copy())
+    priors = priors_of(state, data, model)
+    means, variances = moments(rng, regression, priors, _N_SWEEPS)
+    return means[-1], means[:-1].T, variances
 
 
 def condition(
