@@ -53,7 +53,7 @@ def numpy_sweep(rng: np.random.Generator, X: np.ndarray, Z: np.ndarray) -> np.nd
             new = float(error @ error), spread + 2 * sign * s.item(k) + S_out.item(k, k)
             gap = log_likelihood(*new) - current
             against = math.exp(min(-gap, 700)) * ((N - m) / m) ** sign
-            if uniforms[k] * (1 + against) < 1:
+            if uniforms[k] * against < 1:
                 z[k], s, r = 1 - z[k], s + sign * S_out[k], error
                 (squares, spread), current, changed = new, current + gap, True
         n_new, n_singletons = rng.poisson(MASS / N), len(z) - np.count_nonzero(others)
@@ -75,7 +75,8 @@ def numpy_sweep(rng: np.random.Generator, X: np.ndarray, Z: np.ndarray) -> np.nd
 
 
 def our_sweep(rng: np.random.Generator, X: np.ndarray, Z: np.ndarray) -> np.ndarray:
-    return collapsed.sweep(rng, X, np.ones(X.shape, bool), Z, VARIANCES, MASS, 100)[0]
+    given = VARIANCES, MASS, 100, np.ones(len(X))
+    return collapsed.sweep(rng, X, np.ones(X.shape, bool), Z, *given)[0]
 
 
 def repeated(sweep, X: np.ndarray, Z: np.ndarray, n_sweeps: int) -> float:
@@ -109,14 +110,15 @@ def timed_fit(n_rows: int) -> dict[str, str]:
         [(sweep, _)] = race(partial(our_sweep, rng, X, Z), clock=time.process_time)
         # From a random Z nearly every row changes, and takes two rank-one updates.
         start, observed = rng.permutation(Z), np.ones(X.shape, bool)
-        Z, M, _ = collapsed.sweep(rng, X, observed, start, VARIANCES, MASS, 100)
+        given = VARIANCES, MASS, 100, np.ones(n_rows)
+        Z, W, used = collapsed.sweep(rng, X, observed, start, *given)
         exact = posterior(design(Z), X, ridges(Z.shape[1], *VARIANCES))[0]
         began = time.process_time()
         model.fit(X)
     return {
         "Rows": f"{n_rows:,}",
         "Sweep, a row (µs)": f"{1e6 * sweep / n_rows:.2f}",
-        "Drift": f"{abs(M - exact).max():.0e}",
+        "Drift": f"{abs(W[used, :D] - exact).max():.0e}",
         "Fit (s)": f"{time.process_time() - began:.1f}",
         "Features": f"{model.n_components_}",
     }

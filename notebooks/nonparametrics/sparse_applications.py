@@ -77,7 +77,8 @@ def say(name, value, form=".2f"):
 
 # %% tags=["nbval-ignore-output"]
 expression, regulators = datasets.load_ecoli()
-factors = SparseFactorAnalysis(n_draws=500, n_chains=2).fit(expression)
+published = {"standardize": False, "robust": False}  # One scale for all the genes.
+factors = SparseFactorAnalysis(n_draws=500, n_chains=2, **published).fit(expression)
 factors.diagnostics().round(2)
 
 # %% [markdown]
@@ -351,7 +352,9 @@ assert gains["offsets, skewed errors"] > 0.8 * gains["binary features"] > 0
 # only 23 samples some are correlated by luck, so a draw has a few loadings. But they
 # seldom recur.
 shuffled = np.random.default_rng(0).permuted(expression.to_numpy(), axis=0)
-chance = SparseFactorAnalysis(n_warmup=200, n_draws=200, n_chains=1).fit(shuffled)
+chance = SparseFactorAnalysis(n_warmup=200, n_draws=200, n_chains=1, **published).fit(
+    shuffled
+)
 loadings = [float(model.trace_["n_loadings"].mean()) for model in (chance, factors)]
 assert loadings[0] < loadings[1] / 5
 print(chance.n_components_, "factors recur")

@@ -355,11 +355,13 @@ assert new["infinite factorial HMM"] > new["infinite HMM"]
 #
 # This is the **linear-Gaussian** model. We give it 100 noisy images of 6 × 6 pixels,
 # each with a random subset of four shapes. It is told neither the noise nor the number
-# four, and it does not know which pixels are neighbours.
+# four, and it does not know which pixels are neighbours. By default the library gives
+# each column a scale of its own and the noise heavy tails, so we switch both off.
 
 # %% tags=["nbval-ignore-output"]
 X, Z, blocks = datasets.make_block_images(100, noise=0.5, random_state=0)
-model = LinearGaussianIBP().fit(X)
+classic = {"standardize": False, "robust": False}
+model = LinearGaussianIBP(**classic).fit(X)
 model.diagnostics().round(2)
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "sparse-blocks", "caption": "Eight of the images, their posterior means, and the features of the most probable matrix."}, "image": {"alt": "A row of eight noisy small images, a row of the same images cleaned to show combinations of four shapes, and those four shapes alone: a T, a cross, a ring and a triangle."}}
@@ -426,6 +428,7 @@ assert (model.reconstruction_ - Z @ blocks).std() < 0.2
 # %%
 tiny = [[0.1, 2.0], [0.0, -0.2], [2.1, 1.9], [1.8, 0.1], [2.2, np.nan]]
 options = {"noise": 0.5, "n_split_merges": 0, "n_chains": 1, "n_draws": 15_000}
+options |= classic
 shares = pd.DataFrame(
     {
         name: LinearGaussianIBP(inference=name, **options)
@@ -457,9 +460,9 @@ assert np.ptp(shares.to_numpy(), axis=1).max() < 0.05
 #
 # The table runs each method on ten sets of images like those above, and on ten cleaner
 # sets, of 300 images with a noise of 0.1. Each sampler is one chain of 1,300 sweeps
-# from a random start, except that "defaults" is four chains of "gibbs + moves". The
-# first 300 sweeps are warm-up, in which every sampler lets the noise fall only
-# gradually, so that its first features do not freeze.
+# from a random start, except that "defaults" is four chains of "gibbs + moves", with
+# five passes over the rows in a sweep. The first 300 sweeps are warm-up, in which every
+# sampler lets the noise fall only gradually, so that its first features do not freeze.
 
 # %%
 results = experiments.regenerate("ibp", "../../results")
@@ -534,7 +537,9 @@ assert (
 # likelihood, so nothing need be filled in before the fit.
 hidden = np.random.default_rng(1).random(X.shape) < 0.5
 partial = np.where(hidden, np.nan, X)
-restored = LinearGaussianIBP(inference="variational").fit(partial).reconstruction_
+restored = (
+    LinearGaussianIBP(inference="variational", **classic).fit(partial).reconstruction_
+)
 ours, plain = (
     np.sqrt(np.mean((guess - Z @ blocks)[hidden] ** 2))
     for guess in (restored, np.nanmean(partial, axis=0))
@@ -549,7 +554,7 @@ print(f"error: {ours:.2f} from the model, {plain:.2f} from the means")
 # Hardly. A feature brings 36 weights, and integrating over them costs more than fitting
 # noise can gain. This is Occam's razor again.
 static = np.random.default_rng(2).standard_normal((100, 36))
-empty = LinearGaussianIBP(n_chains=2).fit(static)
+empty = LinearGaussianIBP(n_chains=2, **classic).fit(static)
 assert empty.n_features_posterior_[0] > 0.8
 print(empty.n_components_, "features")
 

@@ -46,7 +46,8 @@ def hmm(rng, path, is_plain):
 def ibp(rng, Z, is_plain):
     if is_plain:
         return plain.ibp_gibbs(rng, X, Z, weights.ridges(1, 0.1, 1), 0.1, 0.7)
-    return collapsed.sweep(rng, X.copy(), np.isfinite(X), Z, (0.1, 1.0), 0.7, 30)[0]
+    given = (0.1, 1.0), 0.7, 30, np.ones(5)
+    return collapsed.sweep(rng, X.copy(), np.isfinite(X), Z, *given)[0]
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,20 @@
+import re
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import integrate, stats
+from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.datasets import make_block_images
 from bayesnp.features import LinearGaussianIBP
 from bayesnp.features.linear import model as module
+from bayesnp.features.linear.settled import what_has_settled
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*(sample_more|All 3 feat)")
 
@@ -43,7 +50,8 @@ def test_it_finds_the_blocks_and_decodes_new_images(model):
 
 def test_images_with_no_noise():
     model = clone(QUICK).set_params(n_warmup=300).fit(Z @ BLOCKS)
-    assert has_the_blocks(model, 1e-3)
+    assert has_the_blocks(model, 0.01)
+    assert has_the_blocks(model.set_params(standardize=False).fit(Z @ BLOCKS), 1e-3)
 
 
 def test_many_rows_start_from_a_pilot_run():
@@ -71,7 +79,8 @@ def test_pure_noise_has_no_features(model):
 def test_gaps_are_filled_from_the_features(model):
     gaps = np.random.default_rng(0).random(X.shape) < 0.3
     gaps[0] = True
-    assert has_the_blocks(model.set_params(n_draws=150).fit(np.where(gaps, np.nan, X)))
+    model.set_params(n_warmup=300, n_draws=150)
+    assert has_the_blocks(model.fit(np.where(gaps, np.nan, X)))
     assert (model.reconstruction_ - Z @ BLOCKS)[1:][gaps[1:]].std() < 0.2
     # Filling with means would make the noise look larger.
     assert model.noise_ == pytest.approx(0.3, rel=0.06)
@@ -81,14 +90,75 @@ def test_gaps_are_filled_from_the_features(model):
 
 
 def test_units_only_shift_and_rescale_the_answers(model):
-    shift = 1e9 * np.arange(36)
-    plain, moved = clone(model).fit(X), model.fit(1e3 * X + shift)
-    assert_array_equal(moved.assignments_, plain.assignments_)
-    assert_allclose(moved.components_ / 1e3, plain.components_, atol=1e-5)
+    units = np.geomspace(1e-3, 1e4, 36)
+    shift = 1e6 * np.arange(36) * units
+    plain, moved = clone(model).fit(X), model.fit(units * X + shift)
+    assert has_the_blocks(plain)
     assert_allclose(
-        (moved.reconstruction_ - shift) / 1e3, plain.reconstruction_, 0, 1e-5
+        (moved.reconstruction_ - shift) / units, plain.reconstruction_, 0, 1e-5
     )
-    assert_allclose(moved.transform(1e3 * X + shift), plain.transform(X), atol=1e-4)
+    assert_allclose(moved.components_ / units, plain.components_, atol=1e-5)
+    assert_allclose(moved.transform(units * X + shift), plain.transform(X), atol=1e-4)
+    expected = plain.score(X) - np.log(units).sum()
+    assert moved.score(units * X + shift) == pytest.approx(expected)
+
+
+def test_each_column_has_its_own_noise(model):
+    noise = np.linspace(0.1, 0.5, 36)
+    model.fit(np.random.default_rng(0).normal(Z @ BLOCKS, noise))
+    assert has_the_blocks(model)
+    assert_allclose(model.column_noise_, noise, rtol=0.3)
+
+
+def test_wild_values_leave_the_features_alone(model):
+    dirty = X.copy()
+    dirty[3, 7], dirty[10], dirty[20:23, 30] = 1e6, -999, 99
+    assert has_the_blocks(model.fit(dirty))
+    assert_array_equal(model.outliers_, dirty != X)
+    assert model.reconstruction_[3, 7] == pytest.approx((Z @ BLOCKS)[3, 7], abs=0.3)
+
+
+def test_a_rare_strong_feature_is_not_wild(model):
+    has = np.arange(100) < 4
+    model.fit(np.random.default_rng(0).normal(50.0 * has[:, None], size=(100, 5)))
+    assert not model.outliers_.any()
+    assert_array_equal(model.assignments_.T, [has])
+
+
+def test_heavy_tails_are_noise_and_not_features():
+    errors = stats.multivariate_t(np.zeros(36), df=5).rvs(80, 0)
+    model = clone(QUICK).set_params(n_draws=100).fit(Z @ BLOCKS + 0.25 * errors)
+    assert (model.assignments_.sum(axis=0) > 2).sum() == 4 and 3 < model.dof_ < 8
+    gaussian = clone(QUICK).set_params(robust=False).fit(Z @ BLOCKS + 0.25 * errors)
+    assert model.n_components_ < 8 and gaussian.n_components_ > 20
+
+
+def test_new_images_score_a_little_below_the_truth(model):
+    new = make_block_images(200, 0.3, 1)[0]
+    means = np.array([*product([0, 1], repeat=4)]) @ BLOCKS
+    truth = logsumexp(
+        stats.norm.logpdf(new[:, None], means, 0.3).sum(axis=2), 1, 1 / 16
+    )
+    # Each of the 6 × 36 numbers that are learnt costs about 1 / 2N.
+    assert 0.5 < truth.mean() - model.fit(X).score(new) < 2.2
+    rows = np.full((401, 36), np.nan)
+    assert model.score(rows[:1]) == pytest.approx(0, abs=1e-6)
+    rows[:, 4] = np.linspace(-4, 5, 401)
+    total = integrate.trapezoid(np.exp(model.score_samples(rows)), rows[:, 4])
+    assert total == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("gap", "message"), [(0, "^reconstruction_ has settled"), (1, "^Neither")]
+)
+def test_chains_that_disagree_say_whether_the_reconstruction_does(gap, message):
+    run = clone(QUICK).set_params(n_chains=2, n_draws=200).fit(X)._run
+    assert what_has_settled(replace(run, blocks=({"noise": np.ones((2, 9))},))) is None
+    sums = run.chains[0].sums  # Shift this chain's every draw.
+    sums["fitted_squared"] += gap * (2 * sums["fitted"] + gap * 200)
+    sums["fitted"] += gap * 200
+    apart = {"noise": np.arange(400.0).reshape(2, 200)}
+    assert re.search(message, what_has_settled(replace(run, blocks=(apart,))))
 
 
 def test_fixed_hyperparameters_are_in_the_datas_units(model):

@@ -73,14 +73,15 @@ def test_the_density_integrates_to_one_in_the_datas_units(model):
 
 
 def test_units_only_shift_and_rescale_the_answers(model):
-    shift = 1e9 * np.arange(30)
-    plain, moved = clone(model).fit(X), model.fit(1e3 * X + shift)
+    units = np.geomspace(1e-3, 1e4, 30)
+    shift = 1e6 * np.arange(30) * units
+    plain, moved = clone(model).fit(X), model.fit(units * X + shift)
     assert plain.n_components_
-    assert_allclose(moved.components_ / 1e3, plain.components_, atol=1e-4)
-    restored = (moved.reconstruction_ - shift) / 1e3
+    assert_allclose(moved.components_ / units, plain.components_, atol=1e-4)
+    restored = (moved.reconstruction_ - shift) / units
     assert_allclose(restored, plain.reconstruction_, atol=1e-4)
-    expected = plain.score(NEW) - 30 * np.log(1e3)
-    assert moved.score(1e3 * NEW + shift) == pytest.approx(expected)
+    expected = plain.score(NEW) - np.log(units).sum()
+    assert moved.score(units * NEW + shift) == pytest.approx(expected)
 
 
 def test_fixed_hyperparameters_are_in_the_datas_units(model):
@@ -120,11 +121,21 @@ def test_bad_input_is_named(model, rows, options, message, assert_refused):
     assert_refused(model, message, rows, **options)
 
 
-def test_columns_in_unlike_units_give_a_warning(model):
-    frame = pd.DataFrame({"flat": 0.1, "g": 1000 * X[:, 0], "kg": X[:, 0]})
-    frame.iloc[0] = np.nan
-    with pytest.warns(UserWarning, match="'g' is 1,000 times as wide as 'kg'"):
-        model.fit(frame)
+def test_wild_values_leave_the_factors_alone(model):
+    dirty, plain = X.copy(), clone(model).fit(X)
+    dirty[3, abs(G[0]).argmax()], dirty[10] = 1e6, -999
+    assert_array_equal(model.fit(dirty).outliers_, dirty != X)
+    assert model.n_components_ == 3
+    assert model.score(NEW) == pytest.approx(plain.score(NEW), abs=0.3)
+
+
+def test_many_columns_score_a_little_below_the_truth(model):
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(1, 400))
+    rows = rng.normal(rng.normal(size=(250, 1)) @ wide)
+    truth = stats.multivariate_normal(cov=wide.T @ wide + np.eye(400)).logpdf(rows[50:])
+    # Each of the 3 × 400 numbers that are learnt costs about 1 / 2N.
+    assert 9 < truth.mean() - model.fit(rows[:50]).score(rows[50:]) < 15
 
 
 def test_too_few_slots_give_a_warning(model):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,15 +10,27 @@ from scipy import stats
 from bayesnp.base.table import Table
 from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
-from bayesnp.features.sparse_fa import loadings, moves
-from bayesnp.features.sparse_fa.sampler import NOISE_SHAPE, SAMPLER, Model, State
+from bayesnp.features.sparse_fa import collapsed, moves, regression, sampler
+from bayesnp.features.sparse_fa.regression import NOISE_SHAPE
+from bayesnp.features.sparse_fa.sampler import SAMPLER, Model, State
 from bayesnp.features.sparse_fa.summary import condition, consensus
 from bayesnp.inference import geweke
 from bayesnp.processes import IndianBuffet
 
 SEEN = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]], bool)
 N, D = SEEN.shape
-PROPER = Model(GammaPrior(4, 3), GammaPrior(4, 4), GammaPrior(4, 8), None, 0.0, 5, 1)
+PROPER = Model(
+    GammaPrior(4, 3),
+    GammaPrior(4, 4),
+    GammaPrior(4, 8),
+    None,
+    np.zeros(D),
+    5,
+    None,
+    False,
+)
+SHARED = PROPER._replace(shares_rate=True)
+FIXED = SHARED._replace(noise=0.3)
 
 
 def draw_state(rng, model):
@@ -26,12 +39,17 @@ def draw_state(rng, model):
         Z = IndianBuffet(mass).sample(D, rng)
         if Z.shape[1] <= model.max_factors:
             break
-    slab, rate = 1 / model.slab.draw(rng), model.rate.draw(rng)
+    slab = 1 / model.slab.draw(rng)
+    rates = np.array([model.rate.draw(rng) for _ in range(D)])
+    if model.shares_rate:
+        rates[:] = rates[0]
     G = rng.permutation(Z, axis=1) * rng.normal(0, slab**0.5, Z.shape)
     F = rng.standard_normal((Z.shape[1], N))
     intercept = rng.normal(0, INTERCEPT_VARIANCE**0.5, D)
-    noise = rate / rng.standard_gamma(NOISE_SHAPE, D)
-    return State(np.ascontiguousarray(G), F, intercept, noise, rate, slab, mass)
+    noise = rates / rng.standard_gamma(NOISE_SHAPE, D)
+    if model.noise:
+        noise[:] = model.noise
+    return State(np.ascontiguousarray(G), F, intercept, noise, rates, slab, mass)
 
 
 def draw_data(rng, state, model):
@@ -45,7 +63,7 @@ def statistics(state, data):
     return {
         "factors": [np.tanh((counts == m).sum() / 2) for m in range(1, 4)],
         "columns": np.count_nonzero(state.loadings, axis=1),
-        "scales": np.tanh([*state[4:], state.noise[1]]),
+        "scales": np.tanh([state.slab, state.mass, *state.rates[:2], *state.noise[:2]]),
         "loadings": np.tanh(np.square(state.loadings).sum() / 8),
         "scores": np.tanh(np.square(state.scores).sum(axis=0) / 4),
         "means": np.tanh(np.square(state.scores.mean(axis=1)).sum()),
@@ -55,17 +73,18 @@ def statistics(state, data):
 
 
 def only_sweep(rng, state, data, model, tuning):
-    errors = np.ascontiguousarray(data.values.T - state.fitted())
-    rest = state.noise, state.slab, state.mass, model.max_factors
-    G, F = loadings.sweep(rng, errors, SEEN.T.copy(), *state[:2], *rest)
+    G, _, intercept, noise = state[:4]
+    X = sampler.complete(rng, data, *state[:4]) - intercept[:, None]
+    priors = sampler.priors_of(state, data, model)
+    G = collapsed.sweep(rng, X, G, noise, priors, state.mass, model.max_factors, 3)
+    F = sampler.draw_scores(rng, X * SEEN.T, ~SEEN.T.copy(), G, noise)
     return state._replace(loadings=G, scores=F)
 
 
 def only_rotate(rng, state, data, model, tuning, slab_factor=1):
-    G, F, intercept, noise = state[:4]
-    X = (data.values - intercept).T
-    moves.rotate(rng, X, SEEN.T, G, F, noise, slab_factor * state.slab)
-    return state
+    sums = sampler.regress(rng, data, *state[:4])
+    moves.rotate(rng, sums, state.scores, slab_factor * state.slab, 5)
+    return state._replace(loadings=sums.coefficients[:-1].T.copy())
 
 
 def worst_score(step, size=1, model=PROPER):
@@ -81,15 +100,35 @@ def worst_score(step, size=1, model=PROPER):
     return z.abs().max()
 
 
-@pytest.mark.parametrize("step", [SAMPLER.step, only_sweep])
-def test_the_sampler_and_its_parts_pass_geweke(step, sample_factor):
-    assert worst_score(step, sample_factor) < 4
+@pytest.mark.parametrize(
+    ("step", "model"),
+    [
+        *product([SAMPLER.step], [PROPER, SHARED, FIXED]),
+        *product([only_sweep], [PROPER, FIXED]),
+    ],
+)
+def test_the_sampler_and_its_parts_pass_geweke(step, model, sample_factor):
+    assert worst_score(step, sample_factor, model) < 4
 
 
 def test_geweke_catches_a_wrong_birth_rate(monkeypatch):
-    right = loadings._sweep
-    monkeypatch.setattr(loadings, "_sweep", lambda *a: right(*a[:-1], 2 * a[-1]))
+    right = collapsed._sweep
+    monkeypatch.setattr(collapsed, "_sweep", lambda *a: right(*a[:-1], a[-1] // 2))
     assert worst_score(SAMPLER.step) > 4
+
+
+def test_the_sums_of_products_follow_every_move():
+    rng = np.random.default_rng(0)
+    X, F, G = (rng.normal(size=shape) for shape in [(6, 9), (4, 9), (4, 6)])
+    F[-1], start = 1, F.copy()
+    sums = regression.Regression.of(X, G, np.ones(6), F)
+    moves.rotate(rng, sums, F[:-1], 1.0, 50)
+    regression.redraw(rng, sums, regression.Priors(1.0, np.ones(6), False))
+    assert (start != F)[:-1].all()
+    for ours, fresh in zip(
+        sums, regression.Regression.of(X, *sums[:2], F), strict=True
+    ):
+        assert_allclose(ours, fresh, atol=1e-10)
 
 
 def test_rotations_pass_geweke_but_not_under_the_wrong_slab(sample_factor):

@@ -2,12 +2,15 @@
 
 Each data set is one entry of ``STUDIES``, with its own methods and metrics.
 
-On block images, a repeat simulates new images, the same for every method. "defaults"
-is the estimator as it comes. The other samplers run one chain, with splits and merges
-if their name says so. ``just_four`` is 1 if the components round to the four blocks,
-and ``found`` if they do once those of under 5% of the images are set aside. ``error``
-is the root mean square of the reconstruction less the clean images. ``n_features`` is
-the posterior mean, and ``ess`` its effective sample size.
+On block images, a repeat simulates new images, the same for every method. All fit the
+classic model, with one Gaussian noise for all pixels. "defaults" samples it as the
+estimator comes. The other samplers run one chain of one scan a sweep, with splits and
+merges if their name says so.
+
+``just_four`` is 1 if the components round to the four blocks, and ``found`` if they do
+once those of under 5% of the images are set aside. ``error`` is the root mean square of
+the reconstruction less the clean images. ``n_features`` is the posterior mean, and
+``ess`` its effective sample size.
 """
 
 import time
@@ -34,7 +37,7 @@ class Study(NamedTuple):
 
 BLOCK_METHODS: dict[str, dict[str, Any]] = {
     **{
-        name + suffix: {"inference": name, "n_chains": 1, **moves}
+        name + suffix: {"inference": name, "n_chains": 1, "n_scans": 1, **moves}
         for suffix, moves in [("", {"n_split_merges": 0}), (" + moves", {})]
         for name in ("gibbs", "nonconjugate", "slice")
     },
@@ -47,6 +50,7 @@ def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
     """Fit one method to one set of block images, from a random start."""
     X, Z, blocks = make_block_images(n_images, noise, task.repeat)
     options: dict[str, Any] = BLOCK_METHODS[task.method] | {"random_state": task.seed}
+    options |= {"standardize": False, "robust": False}
     LinearGaussianIBP(**options, n_warmup=1, n_draws=1).fit(X[:10])  # Compiles.
     start = time.process_time()
     model = LinearGaussianIBP(**options).fit(X)

@@ -34,7 +34,9 @@ GENE_METHODS: dict[str, Callable[[], Any]] = {
         for K in (1, 2, 3, 4, 6, 8)
     },
     "shrunk covariance": LedoitWolf,
-    "sparse factor analysis": partial(SparseFactorAnalysis, n_chains=2),
+    "sparse factor analysis": partial(
+        SparseFactorAnalysis, standardize=False, robust=False, n_chains=2
+    ),
 }
 
 #: The means of some held-out ratings, and their log densities.

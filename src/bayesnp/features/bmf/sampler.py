@@ -44,7 +44,7 @@ def restore(kept: dict[str, np.ndarray]) -> State:
 
 SAMPLER = Sampler(
     name="Binary matrix factorisation",
-    version=1,
+    version=2,
     initialise=initialise,
     step=step,
     record=record,

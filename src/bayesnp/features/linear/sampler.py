@@ -57,7 +57,7 @@ def initialise(rng: Rng, data: Table, model: Model) -> tuple[State, Tuning]:
     weights = draw_weights(rng, Z, data.values, precisions, variances)
     state = State(Z, weights, float(mass), *variances, np.inf, scales, precisions)
     most = unexplained(data, model.least_variances) if model.learns_scales else None
-    return state, Tuning(1.0, most)
+    return state, Tuning(0.0, most, cools=True)
 
 
 def _from_pilot(rng: Rng, data: Table, model: Model) -> State:

@@ -45,7 +45,8 @@ def redraw(rng: Rng, state: State, X: Array, observed: Binary, priors: Priors) -
     errors, n_observed, sizes, harmonic = np.zeros(D), np.zeros(D), np.zeros(D), 0.0
     for n in range(N):
         add_row(errors, precisions[n], squares, n)
-        add_row(n_observed, 1.0, observed, n)
+        for d in range(D):
+            n_observed[d] += observed[n, d]
         harmonic += 1 / (n + 1)
     for k in range(1, K + 1):
         for d in range(D):

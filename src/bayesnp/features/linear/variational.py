@@ -73,7 +73,7 @@ class MeanField:
 
     def noise_terms(self, q: Factors) -> tuple[float, float]:
         """Return half the number of errors, and half their expected sum of squares."""
-        return self.n_observed / 2, self.squared_errors(q) @ q.precisions / 2
+        return self.n_observed / 2, float(self.squared_errors(q) @ q.precisions) / 2
 
     def weight_terms(self, q: Factors) -> tuple[float, float]:
         """Return the same for the features' weights."""
@@ -163,7 +163,7 @@ class MeanField:
         has = errors @ errors[row] >= rng.choice([0, 0.5]) * sizes[row]
         mean = has @ errors / (1 + has @ self.observed) / roots
         new = has, mean, q.variances[0]
-        return Factors(*map(np.vstack, zip(q[:3], new, strict=True)), q.precisions)
+        return Factors._make([*map(np.vstack, zip(q[:3], new, strict=True)), q[3]])
 
     def search(self, rng: Rng) -> tuple[Factors, Array, bool]:
         """Start with no features, and keep each birth or death that raises the bound.
@@ -180,9 +180,8 @@ class MeanField:
         while (k := failures - _PATIENCE + 1) < len(q.probabilities):
             failures += 1
             if k > 0:
-                trial = Factors(
-                    *(np.delete(each, k, axis=0) for each in q[:3]), q.precisions
-                )
+                kept = [np.delete(each, k, axis=0) for each in q[:3]]
+                trial = Factors._make([*kept, q.precisions])
             elif len(q.probabilities) <= self.model.max_features:
                 trial = self.with_birth(rng, q)
             else:

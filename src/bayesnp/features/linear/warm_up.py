@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesnp.base.table import Table
 from bayesnp.features.linear.state import State
+from bayesnp.features.measurements import typical
 from bayesnp.numerics.arrays import Array
 
 _N_IMPUTATIONS = 5
@@ -22,26 +23,29 @@ class Tuning(NamedTuple):
 
     least_noise: float = 0.0
     most_noise: Array | None = None
+    cools: bool = False
 
 
 def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
     """Lower the least noise."""
     least = max(1 - (sweep + 1) / (0.75 * n_warmup), 0.0)
-    return tuning._replace(least_noise=min(least, tuning.least_noise))
+    return tuning._replace(least_noise=least) if tuning.cools else tuning
 
 
 def bounded(state: State, tuning: Tuning) -> State:
     """Bring the noise within its bounds."""
-    least, most = tuning
+    least, most, _ = tuning
     if not least:
         return state
-    state = state._replace(noise_variance=max(state.noise_variance, least**2))
     if most is None:
-        return state
-    noise = np.sqrt(state.noise_variance)
-    scales = np.maximum(np.minimum(state.scales, most / noise), least / noise)
+        return state._replace(noise_variance=max(state.noise_variance, least**2))
+    noise = np.minimum(np.sqrt(state.noise_variance) * state.scales, most).clip(least)
+    scales = noise / typical(noise)
     return state._replace(
-        weights=state.weights * (state.scales / scales), scales=scales
+        weights=state.weights * (state.scales / scales),
+        noise_variance=typical(noise) ** 2,
+        weight_variance=state.weight_variance * typical(state.scales) ** 2,
+        scales=scales,
     )
 
 

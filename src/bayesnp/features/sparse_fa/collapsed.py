@@ -99,7 +99,8 @@ def _sweep(
         shuffle(rng, order, K)
         for k in range(K):
             others[k] -= g[k] != 0
-        for k in order:
+        for i in range(K):
+            k = int(order[i])
             if not others[k]:
                 continue
             old = g[k]

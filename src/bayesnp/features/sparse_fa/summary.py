@@ -57,7 +57,7 @@ def predictive_moments(
     an error to the log density for every column. Given the scores, the columns are all
     but independent, so doubt about each regression only adds to that column's ψ.
     """
-    state = State(**draw)
+    state = State._make(draw[name] for name in State._fields)
     regression = regress(rng, data, *state[:3], state.noise.copy())
     priors = priors_of(state, data, model)
     means, variances = moments(rng, regression, priors, _N_SWEEPS)
