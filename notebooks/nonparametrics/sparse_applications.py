@@ -22,7 +22,7 @@
 # **Data.** Gene expression in *E. coli* and in childhood tumours, and the
 # MovieTweetings ratings, all to be downloaded. See [Data](../../book/data.ipynb).
 #
-# **Running time.** About half a minute. Under `make reproduce`, about four minutes.
+# **Running time.** About a minute. Under `make reproduce`, about five minutes.
 # :::
 
 # %%
@@ -68,9 +68,10 @@ def say(name, value, form=".2f"):
 # $$ (sparse-factors)
 #
 # Here **the genes are the customers**, and the factors are the dishes. Each gene has a
-# noise of its own. The sampler draws $z_{dk}$ with its loading integrated out, so that
-# a gene can join a factor without guessing how strongly. Ours also turns pairs of
-# factors, since two blended factors fit as well as the two sparse ones do.
+# noise of its own. The sampler draws $z_{dk}$ with its loading and all the scores
+# integrated out, so that a gene can join a factor without guessing how strongly. It
+# also turns pairs of factors, since two blended factors fit as well as the two sparse
+# ones do.
 #
 # The data are 100 genes of *E. coli*, measured 23 times as the cells turn from eating
 # glucose to eating acetate.
@@ -146,7 +147,7 @@ folds = results.query("dataset == 'E. coli'").pivot_table(
     "value", "method", "repeat", sort=False
 )
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "applied-held-out", "caption": "The log density of a held-out sample of *E. coli*, averaged over five folds. Higher is better. The level lines are the methods that need no number of factors."}, "image": {"alt": "As factors are added, the curve of factor analysis rises to the level line of the sparse model and then plunges. That of PCA rises steadily, and ends above both level lines."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "applied-held-out", "caption": "The log density of a held-out sample of *E. coli*, averaged over five folds. Higher is better. The level lines are the methods that need no number of factors."}, "image": {"alt": "As factors are added, the curve of factor analysis rises, stops short of both level lines, and then plunges. That of PCA rises steadily, and ends between the two level lines, below that of the sparse model."}}
 density = folds.mean(axis=1)
 _, ax = plt.subplots(figsize=(6, 3))
 for name, mark in ("PCA", "o-"), ("factor analysis", "s-"):
@@ -154,28 +155,31 @@ for name, mark in ("PCA", "o-"), ("factor analysis", "s-"):
     ax.plot([int(label.split()[-1]) for label in curve.index], curve, mark, label=name)
 ax.axhline(density["sparse factor analysis"], c="C2", label="sparse factor analysis")
 ax.axhline(density["shrunk covariance"], c="C3", ls="--", label="Ledoit–Wolf shrinkage")
-ax.set(xlabel="number of factors", ylabel="held-out log density")
+ax.set(
+    xlabel="number of factors",
+    ylabel="held-out log density",
+    ylim=(None, density.max() + 10),
+)
 ax.legend()
 plt.show()
 
 ours = density["sparse factor analysis"]
 ordinary, pca = (density.filter(like=name).max() for name in ("analysis, K", "PCA"))
-assert abs(ours - ordinary) < 5 and ours < min(pca, density["shrunk covariance"])
+assert ours > pca > density["shrunk covariance"] > ordinary
 
 # %% tags=["remove-cell"]
-lead = folds.loc[density.filter(like="PCA").idxmax()]
-lead = lead - folds.loc["sparse factor analysis"]
-say("pca_wins", (lead > 0).sum(), "d")
+lead = folds.loc["sparse factor analysis"]
+lead = lead - folds.loc[density.filter(like="PCA").idxmax()]
+say("wins", (lead > 0).sum(), "d")
 say("least_lead", lead.min(), ".1f")
 say("most_lead", lead.max(), ".1f")
 
 # %% [markdown]
-# The sparse model does as well as ordinary factor analysis at its best, with no search
-# and no risk of the plunge. It does not beat the simpler methods that have one noise
-# for all genes. PCA at its best is ahead in {glue:text}`applied_pca_wins` of the five
-# folds, with leads from {glue:text}`applied_least_lead` to
-# {glue:text}`applied_most_lead` nats. The comparison is rough, since our density is an
-# average over 100 draws in 100 dimensions, whose logarithm is biased low.
+# The sparse model predicts best, with no search and no risk of the plunge. It is ahead
+# of PCA at its best in {glue:text}`applied_wins` of the five folds, with leads from
+# {glue:text}`applied_least_lead` to {glue:text}`applied_most_lead` nats. The comparison
+# does not say how much of that is due to sparsity. Only our model averages over its
+# parameters, and with 18 samples to learn from, the others are too sure of theirs.
 
 # %% [markdown]
 # ## Binary matrix factorisation
@@ -249,8 +253,9 @@ assert explained > 0.5
 # that feature.
 
 # %% tags=["nbval-ignore-output"]
-features, kinds = pd.DataFrame(V, X.columns), pd.get_dummies(X.columns)
-correlations = np.corrcoef(kinds.T, V.T)[:4, 4:]
+varying = V[:, V.var(axis=0) > 0]  # A feature that all patients have tells none apart.
+features, kinds = pd.DataFrame(varying, X.columns), pd.get_dummies(X.columns)
+correlations = np.corrcoef(kinds.T, varying.T)[:4, 4:]
 nearest = abs(correlations).argmax(axis=1)
 shares = features.groupby("tumour").mean()[nearest].T
 shares["correlation"] = correlations[range(4), nearest]
@@ -330,8 +335,8 @@ assert gains["offsets, skewed errors"] > 0.8 * gains["binary features"] > 0
 # - **On the tumours, the model works as the slide shows.** Overlapping blocks explain
 #   {glue:text}`applied_explained` of the variance, and some of the patients' features
 #   are diagnoses that it was never told.
-# - **On *E. coli*, the buffet saves choosing the number of factors, and no more.** Its
-#   held-out log density is {glue:text}`applied_sparse`, against
+# - **On *E. coli*, the buffet chooses the number of factors, and predicts best.**
+#   Its held-out log density is {glue:text}`applied_sparse`, against
 #   {glue:text}`applied_ordinary` for factor analysis and {glue:text}`applied_pca` for
 #   PCA, each at the number that proved best in hindsight.
 # - **On these ratings, binary features do not beat the offsets in error**:
