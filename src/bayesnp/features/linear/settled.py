@@ -27,9 +27,10 @@ def what_has_settled(run: Run) -> str | None:
             "averages the chains, so raise n_chains as well as calling sample_more."
         )
     return (
-        f"reconstruction_ has settled, and can be used: {found}. The features have "
-        "not, so read assignments_ and components_ as one explanation among many, and "
-        "call sample_more before you rely on their number or on the noise."
+        f"reconstruction_ has settled, and can be used: {found}. How it divides into "
+        "features and noise has not. Read assignments_ and components_ as one "
+        "explanation among many, and call sample_more before you rely on the number "
+        "of features or on noise_."
     )
 
 
