@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,47 @@ from harness import report
 from public_data import public_table, timed_fit
 from sklearn.base import clone
 
+from bayesnp.covariance import WishartProcess
+from bayesnp.features import SparseFactorAnalysis
+from bayesnp.parametric import BayesianNeuralNetwork
 from bayesnp.sequences import InfiniteHMM
 
-RELEASE, N_SEEDS = "0c5b279", 4
+RELEASE, N_SEEDS = "0c5b279", 3
 ROOT = Path(__file__).parents[1]
-FITS: dict[str, Any] = {
-    "`InfiniteHMM`, the Nile": lambda: (
+
+
+def returns() -> tuple:
+    prices = public_table("datasets/EuStockMarkets")[["DAX", "SMI", "CAC", "FTSE"]]
+    return np.arange(280)[:, None], np.log(prices).diff().tail(280)
+
+
+def cars() -> tuple:
+    table = public_table("ISLR/Auto")
+    inputs = ["displacement", "horsepower", "weight", "acceleration", "year"]
+    return table[inputs], table["mpg"]
+
+
+FITS: dict[str, tuple[Any, Callable[[], Sequence]]] = {
+    "Infinite HMM, the Nile": (
         InfiniteHMM(),
-        public_table("datasets/Nile")[["value"]],
+        lambda: [public_table("datasets/Nile")[["value"]]],
     ),
-    "`InfiniteHMM`, geyser": lambda: (
+    "Infinite HMM, geyser": (
         InfiniteHMM(),
-        public_table("MASS/geyser")[["waiting"]],
+        lambda: [public_table("MASS/geyser")[["waiting"]]],
+    ),
+    "Wishart process, 280 returns of EuStockMarkets": (WishartProcess(), returns),
+    "Neural network, Auto": (BayesianNeuralNetwork(), cars),
+    "Sparse factors, 300 rows of bfi": (
+        SparseFactorAnalysis(),
+        lambda: [public_table("psych/bfi").iloc[:300, :25]],
     ),
 }
 
 
 def measure(name: str) -> list[list[float]]:
     """Return each seed's seconds, least effective size, and whether it warned."""
-    model, *data = FITS[name]()
+    model, data = FITS[name][0], FITS[name][1]()
     compiling = clone(model).set_params(n_warmup=2, n_draws=8, n_chains=1)
     timed_fit(compiling, *data)[0].diagnostics()
     rows = []

@@ -187,3 +187,13 @@ def test_noise_or_a_constant_has_no_sources(X):
     model = FactorialHMM(**SHORT | {"n_draws": 300}).fit(X)
     assert model.n_sources_ <= 1 and np.isfinite(model.score(X))
     assert_allclose(model.reconstruction_.mean(axis=0), np.mean(X, axis=0), atol=0.2)
+
+
+def test_one_wild_value_leaves_the_source_and_the_forecast():
+    is_on = np.arange(150) // 25 % 2 * (np.arange(150) < 110)
+    X = np.random.default_rng(0).normal(np.outer(is_on, [5, -4]))
+    X[60, 0] = 1e4
+    model = FactorialHMM(**SHORT).fit(X)
+    assert np.flatnonzero(model.outliers_).tolist() == [60]
+    assert_array_equal(model.sources_.T, [is_on])
+    assert abs(model.forecast(1)["mean"]).max(axis=None) < 1

@@ -43,6 +43,11 @@ def read_table(model: BaseEstimator, X: Any, like: Table | None = None) -> Table
     The scale is the root of the columns' mean variance, or 1 if none of them varies.
     """
     X = read_inputs(model, X, reset=like is None, allow_nan=True)
+    return standardised(model, X, like)
+
+
+def standardised(model: BaseEstimator, X: Array, like: Table | None) -> Table:
+    """Do the same for rows that have been read."""
     observed = ~np.isnan(X)
     centre, scale = (like.centre, like.scale) if like else centre_and_scale(model, X)
     return Table(np.where(observed, (X - centre) / scale, 0.0), observed, centre, scale)

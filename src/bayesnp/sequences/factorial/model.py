@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.inputs import read_inputs
 from bayesnp.base.options import read_positive, whole
-from bayesnp.base.table import Table, read_table
+from bayesnp.base.table import Table, standardised
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
@@ -22,6 +23,7 @@ from bayesnp.sequences.factorial.switches import count_switches, joint_chain, si
 from bayesnp.sequences.hmm import forecast
 from bayesnp.sequences.hmm.base import check_cells
 from bayesnp.sequences.hmm.forward_backward import forward, smooth
+from bayesnp.sequences.noise import find_lone_wild
 from bayesnp.sequences.reading import Steps, whole_steps
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
@@ -60,6 +62,8 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
     transitions_ : ndarray of shape (K, 2, 2)
         Each source's probabilities of moving from off or on, to off or on.
     noise_ : float
+    outliers_ : ndarray of shape (T,)
+        As for :class:`InfiniteHMM`.
     reconstruction_ : ndarray of shape (T, D)
         The posterior mean of each step without its noise, missing steps included.
     n_draws_, checkpoint_
@@ -140,11 +144,17 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
         self, X: ArrayLike, lengths: ArrayLike | None, like: Table | None, y: None
     ) -> tuple[Table, Steps, Timeline]:
         X, dates = split_dates(X)
-        table = read_table(self, X, like)
+        X = read_inputs(self, X, reset=like is None, allow_nan=True)
         spacing = self._timeline.spacing if like else None
-        timeline = read_timeline(dates, len(table.values), lengths, y, spacing)
-        values = timeline.to_steps(np.clip(table.values, -1e100, 1e100), 0.0)
-        observed = timeline.to_steps(whole_steps(~table.observed), False)
+        timeline = read_timeline(dates, len(X), lengths, y, spacing)
+        observed = timeline.to_steps(whole_steps(np.isnan(X)), False)
+        X = timeline.to_steps(X)
+        if like is None and observed.any():
+            wild = find_lone_wild(X)
+            X, observed = np.where(wild[:, None], np.nan, X), observed & ~wild
+            self.outliers_ = timeline.to_rows(wild)
+        table = standardised(self, X, like)
+        values = np.clip(table.values, -1e100, 1e100)
         return table, Steps(values, observed, timeline.first), timeline
 
     def _summarise(self, run: Run) -> None:
