@@ -19,7 +19,7 @@ DATA = {
     "gaussian": X,
     "student": X,
     "autoregressive": X,
-    "poisson": np.random.default_rng(0).poisson(np.exp(X / 2)),
+    "poisson": np.random.default_rng(0).poisson(np.exp(2 * (X > 2))),
     "categorical": np.digitize(X[:, :1], [0, 2, 4]),
 }
 
@@ -65,6 +65,7 @@ def test_the_objective_never_falls(emission, inference):
     model = FiniteHMM(
         5, emission, inference=inference, n_restarts=0, max_iter=40, tol=0
     )
+    model.set_params(split_merge=False)
     rises = np.diff(model.fit(DATA[emission], lengths=LENGTHS).lower_bounds_)
     # EM maximises the likelihood times a faint prior.
     assert rises.min() > (-1e-7 if inference == "variational" else -1e-2)

@@ -59,7 +59,7 @@ def beam_draws(theta, transitions, slices, n):
     theta = Parameters(np.zeros(len(theta)), theta[:, None].copy())
     data = Data.of(np.arange(T, dtype=float)[:, None], np.resize(FIRST, T))
     given = Categorical.of(np.ones(T)), theta, transitions, data, slices, slices.min()
-    return [draw_path(rng, *given, np.zeros(T, np.int16)) for _ in range(n)]
+    return [draw_path(rng, *given, 1.0, np.zeros(T, np.int16)) for _ in range(n)]
 
 
 def test_the_beam_weighs_the_paths_above_the_slices_by_their_emissions(model):

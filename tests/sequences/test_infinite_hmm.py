@@ -210,7 +210,10 @@ def test_a_constant_series_or_one_step_has_one_state(emission, n):
     model = short(emission, n_warmup=100).fit(np.full((n, 1), 7))
     assert np.bincount(model.states_)[0] >= 0.9 * n
     assert np.isfinite(model.score([[7], [8]]))
-    assert abs(model.forecast(1)["median"].iloc[0, 0] - 7) <= 2
+    _, median, lower, upper = model.forecast(1).iloc[0]
+    # An autoregression takes its one step as given, and has only its prior to go by.
+    assert lower <= 7 <= upper
+    assert abs(median - 7) <= 2 or (emission, n) == ("autoregressive", 1)
 
 
 @pytest.mark.parametrize("inference", ["beam", "gibbs"])

@@ -99,7 +99,7 @@ class FiniteHMM(HiddenMarkovModel):
         if self.split_merge and step is vb_step:
             start = padded(improve(rng, model, series, summary, K)[1], K)
             other = optimise(step, model, series, start, self.max_iter, self.tol)
-            if other[0][-1] > objectives[-1]:
+            if other[0][-1] > objectives[-1] + 1:
                 objectives, summary = other
         summary = summary.take(np.argsort(-summary.counts.sum(axis=0), kind="stable"))
         self._posterior = model, summary
