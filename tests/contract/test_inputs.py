@@ -66,6 +66,8 @@ def test_any_container_gives_the_same_answers(case):
     expected = case.answers()
     # A model with a family for each column takes categories as labels, unless told.
     told = {"family": "gaussian"} if hasattr(case.estimator, "family") else {}
+    if hasattr(case.estimator, "emission"):
+        told = {"emission": dict.fromkeys(table(case.X), "gaussian")}
     for name, how in CONTAINERS.items():
         if "categ" in name and case.family == "gp":
             continue  # They are labels to a kernel.
