@@ -24,7 +24,7 @@
 # **Data.** A well log, *Alice's Adventures in Wonderland* and motion capture, to be
 # downloaded. See [Data](../../book/data.ipynb).
 #
-# **Running time.** About half a minute. Under `make reproduce`, about twelve
+# **Running time.** About a minute. Under `make reproduce`, about twelve
 # minutes on two cores.
 # :::
 
@@ -339,13 +339,14 @@ plt.show()
 marks, rows = wells["Exact"].changepoints_, {}
 for name, fit in wells.items():
     nearby = np.convolve(fit.changepoint_probability_, np.ones(11), "same")
-    rows[name] = fit.changepoint_probability_.sum(), np.sum(nearby[marks] > 0.5)
-counted = pd.DataFrame(rows, ["expected", f"found, of {len(marks)}"]).T
-counted.round().astype(int)
+    r_hat = np.nan if name == "Exact" else fit.diagnostics()["r_hat"].max()
+    rows[name] = fit.changepoint_probability_.sum(), np.sum(nearby[marks] > 0.5), r_hat
+counted = pd.DataFrame(rows, ["expected", f"found, of {len(marks)}", "worst R-hat"]).T
+counted.round({"expected": 0, "worst R-hat": 2})
 
 # %% tags=["remove-cell", "nbval-ignore-output"]
 say("paper_changes", scores["well log", "Cauchy", "n_changes"].item(), ".0f")
-expected, n_found = (counted[column] for column in counted)
+expected, n_found, _ = (counted[column] for column in counted)
 assert expected["Cauchy"] < expected["Exact"] < expected["Student"]
 assert n_found["Cauchy"] < 0.6 * len(marks) < n_found["Student"]
 
@@ -354,7 +355,9 @@ assert n_found["Cauchy"] < 0.6 * len(marks) < n_found["Student"]
 # outliers, and it marks only the large steps. The Student model finds most of the exact
 # model's changes, and many more. A state that it can use again is cheap, so it also
 # follows each spike and each small wander within a layer. Those many states mix slowly,
-# which is why so short a chain can warn. With no stickiness and 55,000 sweeps of the
+# and an R-hat above 1.05 says that so short a chain has not settled.
+#
+# With no stickiness and 55,000 sweeps of the
 # plain beam, as in the paper, the Cauchy model expects {glue:text}`ihmm_paper_changes`
 # changes, which may count copies of one state that take turns. What counts as a change
 # is decided by the model, and so by us. To find the changes that people would mark,
@@ -465,7 +468,7 @@ rand.round(2)
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-mocap", "caption": "The six recordings, end to end, as a stand-in for the video slide, from chains shorter than the table's. Colours are arbitrary within each strip, so compare where they change and where they recur."}, "image": {"alt": "Two oscillating curves above four coloured strips. The strip for states of poses flickers, and the other three change in long runs, at about the same frames."}}
 poses, lengths, actions, _ = ihmm.load_mocap("poses")
-shorter = SHORT | {"n_warmup": 100, "n_draws": 50}
+shorter = SHORT | {"n_warmup": 50, "n_draws": 50}
 by_pose = ihmm.SEGMENTERS["block-diagonal"](**shorter).fit(poses, lengths=lengths)
 by_motion = InfiniteHMM("autoregressive", **shorter)
 by_motion.fit(ihmm.load_mocap("motions")[0], lengths=lengths)
@@ -490,19 +493,24 @@ plt.show()
 n_changes = {name: np.count_nonzero(np.diff(each)) for name, each in strips.items()}
 assert n_changes["states of poses"] > 2 * n_changes["their blocks"]
 assert rand.loc["mocap poses"].idxmax() == "block-diagonal"
-assert rand.max(axis=None) == rand.loc["mocap motions", "iHMM"]
+assert rand.loc["mocap motions"].max() > rand.loc["mocap poses"].max()
 
 # %% tags=["remove-cell"]
-one_block = scores["mocap motions", "block-diagonal", "n_labels"] == 1
-say("one_block", f"{one_block.sum()} of the {len(one_block)}", "")
-assert rand.loc["mocap motions", "block-diagonal"] < 0.1
+of_motions = scores["mocap motions", "block-diagonal"].unstack("metric").mean()
+say("motion_states", of_motions["states_rand"])
+say("motion_blocks", of_motions["adjusted_rand"])
+assert of_motions["adjusted_rand"] < 0.1 and of_motions["states_rand"] > 0.5
 
 # %% [markdown]
 # On poses the blocks help, as they did in the paper. An exercise is a cycle of poses,
 # and the blocks gather them up. But better emissions help more. An autoregression can
-# describe a whole cycle by itself, so its *states* are already behaviours. That leaves
-# the blocks little to do, and they score next to zero: {glue:text}`ihmm_one_block`
-# chains put all the states in one.
+# describe a whole cycle by itself, so its *states* are already behaviours.
+#
+# On motions **the blocks fail**, and score {glue:text}`ihmm_motion_blocks`. That is so
+# although these chains learn the emissions' prior, and start from states that have been
+# split and merged. The block model's own states score
+# {glue:text}`ihmm_motion_states`, as the plain model's do. So it has found the actions,
+# and its blocks are asked for a level above them, which the labels do not have.
 #
 # ## From one core to a cluster
 #
@@ -569,9 +577,10 @@ assert speeds["cluster"].max() < 6 and speeds["cluster, costly steps"].max() > 1
 # - **Dynamic programming survives the infinite limit**, exactly, and a sweep costs
 #   about what one of Gibbs does.
 # - **The beam is much more efficient on the cyclic test**, and only a little on the
-#   persistent one, where both samplers need a better start.
+#   persistent one. There it takes splits and merges to get rid of copies.
 # - **The model finds changepoints and behaviours**, but which ones depends on the
-#   emissions more than on the prior over states.
+#   emissions more than on the prior over states. If no regime returns, the changes can
+#   be summed over exactly.
 # - **It predicts text slightly better than a finite HMM** of the size that the bound
 #   chooses.
 # - **One chain can use many workers** and make the very same draws. Traffic limits the
