@@ -72,7 +72,7 @@ series = pd.DataFrame({"y": rng.normal(2.0 * truth)})
 model = InfiniteHMM().fit(series)
 ahead = model.forecast(60, level=0.9)
 
-# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-regimes", "caption": "An infinite HMM is told nothing of the four regimes. The shading is its segmentation. Its forecast starts in the last regime, and widens as a change grows likely."}, "image": {"alt": "A noisy series that jumps among four levels, over four colours of shading that follow the jumps. At the right a grey band fans out to cover all the levels."}}
+# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-regimes", "caption": "An infinite HMM is told nothing of the four regimes. The shading is its segmentation. Its forecast starts in the last regime, and widens as a change grows likely."}, "image": {"alt": "A noisy series that jumps among four levels, over colours of shading that follow the jumps. At the right a grey band fans out to cover all the levels."}}
 _, ax = plt.subplots(figsize=(7.5, 2.8))
 plot.segmentation(model, series, ax)
 future = len(series) + ahead.index - 1
@@ -88,6 +88,7 @@ with_time = adjusted_rand_score(truth, model.states_)
 timeless = adjusted_rand_score(truth, (series["y"] / 2).round().clip(0, 3))
 say("with_time", with_time)
 say("timeless", timeless)
+say("n_found", model.n_states_, "d")
 width = ahead["upper", "y"] - ahead["lower", "y"]
 assert with_time > 0.85 and timeless < 0.7 and width[60] > 1.5 * width[1]
 
@@ -95,7 +96,9 @@ assert with_time > 0.85 and timeless < 0.7 and width[60] > 1.5 * width[1]
 # The **adjusted Rand index** scores two labellings by the pairs of steps on which they
 # agree, from 0 for chance to 1. This segmentation gets {glue:text}`ihmm_with_time`.
 # Giving each step to its nearest *true* level, which is about the best that a mixture
-# could do, gets {glue:text}`ihmm_timeless`.
+# could do, gets {glue:text}`ihmm_timeless`. The segmentation has
+# {glue:text}`ihmm_n_found` states: where a level is seldom visited, the data cannot
+# tell a return to it from a new state close by.
 #
 # ## Infinitely many states
 #

@@ -17,7 +17,7 @@ from bayesnp.families.loops import expected_statistics
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.inference.summaries.partitions import by_size, representative
+from bayesnp.inference.summaries.partitions import by_size, representative, vote
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel
 from bayesnp.sequences.hmm.emissions import has_gaps
@@ -30,6 +30,7 @@ from bayesnp.sequences.ihmm.sampler import Moves, Prior, State, extended, shared
 
 # To predict, states come into view until no row leaves more than this to the others.
 _UNSEEN = 1e-4
+_MOST_BALLOTS = 10**7
 
 
 Concentration = float | tuple[float, float] | None
@@ -101,8 +102,10 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
                 )
                 draws.append(kept)
         self.changepoint_probability_ = self._changes(run, draws)
-        chosen = draws[representative([kept["states"] for kept in draws])]
-        states, old_labels = by_size(chosen["states"])
+        paths = [kept["states"] for kept in draws]
+        chosen = draws[representative(paths)]
+        voters = paths[:: 1 + len(paths) * len(paths[0]) // _MOST_BALLOTS]
+        states, old_labels = by_size(vote(voters, chosen["states"]))
         self.states_ = self._timeline.to_rows(states)
         self.n_states_, path = len(old_labels), states.astype(np.int16)
 

@@ -67,8 +67,9 @@ class InfiniteHMM(SampledHMM):
     Attributes
     ----------
     states_ : ndarray of shape (T,)
-        One segmentation: the drawn path that is nearest on average to the others, with
-        0 for the state that it uses most.
+        One segmentation, with 0 for the state that it uses most. It takes the states of
+        the draw that is nearest to the others, and each step goes where most draws put
+        it. So copies of a state that come and go are left out.
     changepoint_probability_ : ndarray of shape (T,)
         The probability that a step's state differs from that of the step before it. It
         is 0 where a sequence begins.
@@ -97,10 +98,11 @@ class InfiniteHMM(SampledHMM):
 
     Notes
     -----
-    ``trace_`` holds ``n_states``, ``log_likelihood`` (of X given the path),
-    ``concentration``, ``top_concentration``, ``stickiness`` and ``predecessors``, the
-    mean number of terms in each of the beam's sums. Scores and forecasts average over
-    at most 100 evenly spaced draws of each chain, and allow for states not yet seen.
+    ``trace_`` holds ``n_states``, which counts those copies, ``log_likelihood`` (of X
+    given the beam's path), ``concentration``, ``top_concentration``, ``stickiness`` and
+    ``predecessors``, the mean number of terms in each of the beam's sums. Scores and
+    forecasts average over at most 100 evenly spaced draws of each chain, and allow for
+    states not yet seen.
 
     Examples
     --------
