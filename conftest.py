@@ -57,6 +57,8 @@ def family(item):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("verify"):
         items[:] = [item for item in items if "sample_factor" in item.fixturenames]
+    else:
+        items[:] = [item for item in items if not item.get_closest_marker("at_length")]
     for item in items:
         # One process takes a whole family, so that no two compile the same loops.
         if not item.get_closest_marker("xdist_group"):

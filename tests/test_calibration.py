@@ -107,13 +107,12 @@ def scores(ranks):
 NARROW = pytest.mark.xfail(reason="The length-scale ranks too often at the extremes.")
 
 
+@pytest.mark.at_length
 @pytest.mark.parametrize(
     "simulate",
     [pytest.param(gaussian_process, marks=NARROW), mixture, hidden_markov_model],
 )
 def test_the_truth_ranks_uniformly_among_a_default_fits_draws(simulate, sample_factor):
-    if sample_factor == 1:
-        pytest.skip("A few fits would show nothing. Run `make verify`.")
     rng = np.random.default_rng(0)
     with warnings.catch_warnings(record=True, action="always") as caught:
         ranks = pd.DataFrame([simulate(rng) for _ in range(8 * sample_factor)])
