@@ -72,9 +72,9 @@ def timed_fit(n_steps: int) -> tuple[float, float]:
         model.fit(X[:100])
         [(whole, _)] = race(partial(model.fit, X), rounds=1, clock=time.process_time)
         [(more, _)] = race(
-            partial(sweeps, model._run), rounds=2, clock=time.process_time
+            partial(sweeps, model._run, n=100), rounds=1, clock=time.process_time
         )
-    return whole, more / N_TIMED
+    return whole, more / 100
 
 
 def scaling(n_steps: int) -> dict[str, str]:

@@ -271,11 +271,12 @@ def test_geweke_sees_blocks_that_ignore_the_transitions(monkeypatch):
     assert worst_score(blocks.BLOCKS, block_prior(), 2) > 4
 
 
-def test_the_tables_have_the_restaurants_mean():
-    rng, a, n = np.random.default_rng(0), 2.5, 3000
+@pytest.mark.parametrize("a", [2.5, 150.0])
+def test_the_tables_have_the_restaurants_mean(a):
+    rng, n = np.random.default_rng(0), 3000
     tables = hdp.draw_tables(rng, np.full((100, 100), float(n)), a, np.ones((100, 100)))
     probabilities = a / (a + np.arange(n))
-    assert tables.mean() == pytest.approx(probabilities.sum(), abs=0.15)
+    assert tables.mean() == pytest.approx(probabilities.sum(), abs=tables.std() / 25)
     assert tables.var() == pytest.approx(probabilities @ (1 - probabilities), rel=0.06)
 
 

@@ -1,12 +1,13 @@
 """The interface of an observation family, and the arrays that it works on."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Mask, Rng
-from bayesnp.numerics.dispatch import by_method
+from bayesnp.numerics.dispatch import by_method, in_loop
 
 SCREEN_ROWS = 8
 
@@ -108,6 +109,12 @@ class Family:
     def log_density(self, theta: Parameters, k: int, rows: Array, t: int) -> float:
         """Return log p(x | θₖ)."""
         raise NotImplementedError
+
+    def log_stretch(
+        self, theta: Parameters, k: int, rows: Array, start: int, stop: int
+    ) -> float:
+        """Return the sum of that over some rows, but for the missing."""
+        return sum_log_densities(self, theta, k, rows, start, stop)
 
     def prepare(self, clusters: Clusters, k: int) -> None:
         """Make cluster k ready to predict, from its count and its plain sums."""
@@ -218,6 +225,19 @@ class Columns(Family):
 
 add = by_method(Family.add)
 log_column = by_method(Columns.log_column, allocates=True)
+log_density = by_method(Family.log_density)
+
+
+@in_loop
+def sum_log_densities(
+    family: Family, theta: Parameters, k: int, rows: Array, start: int, stop: int
+) -> float:
+    """Do ``log_stretch`` a row at a time."""
+    log = 0.0
+    for t in range(start, stop):
+        if not math.isnan(rows[t, 0]):
+            log += log_density(family, theta, k, rows, t)
+    return log
 
 
 def check_whole(X: Array, largest: float, advice: str = "", name: str = "X") -> None:

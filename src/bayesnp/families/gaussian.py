@@ -22,7 +22,15 @@ from scipy.special import digamma
 
 from bayesnp.base.robust import robust_units
 from bayesnp.base.scaling import column_means
-from bayesnp.families.base import Clusters, Family, Options, Parameters, Statistics, add
+from bayesnp.families.base import (
+    Clusters,
+    Family,
+    Options,
+    Parameters,
+    Statistics,
+    add,
+    sum_log_densities,
+)
 from bayesnp.families.norms import lag_norm, mahalanobis, squared_norm
 from bayesnp.families.scales import draw_scale, mean_scale, scale_row, student_constant
 from bayesnp.numerics.arrays import Array, Mask, Rng
@@ -118,6 +126,19 @@ class Gaussian(_Prior, Family):
             return theta.log_constants[k] - distance / 2
         constant = theta.log_constants[k] + self.student_constant
         return constant - (nu + len(self.origin)) / 2 * math.log1p(distance / nu)
+
+    def log_stretch(
+        self, theta: Parameters, k: int, rows: Array, start: int, stop: int
+    ) -> float:
+        """In one plain column, it pays to read the coefficients just once."""
+        constant, W, log = theta.log_constants[k], theta.coefficients, 0.0
+        if W.shape[1] > 1 or W.shape[2] > 2 or self.noise_dof < math.inf:
+            return sum_log_densities(self, theta, k, rows, start, stop)
+        offset, slope = W[k, 0, 0], W[k, 0, 1]
+        for t in range(start, stop):
+            z = offset * rows[t, 0] + slope * rows[t, 1]
+            log += 0.0 if math.isnan(z) else constant - z * z / 2
+        return log
 
     def prepare(self, clusters: Clusters, k: int) -> None:
         S, log_determinant = clusters.posteriors[k], 0.0

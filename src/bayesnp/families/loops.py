@@ -5,7 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesnp.families.base import Clusters, Family, Parameters, Statistics, add
+from bayesnp.families.base import (
+    Clusters,
+    Family,
+    Parameters,
+    Statistics,
+    add,
+    log_density,
+)
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import as_index, by_method, glue, in_loop, jitable, lean
 from bayesnp.numerics.jit import njit
@@ -15,7 +22,7 @@ Labels = NDArray[np.signedinteger]
 shape = by_method(Family.shape)
 parameter_shape = by_method(Family.parameter_shape)
 add_expected = by_method(Family.add_expected)
-log_density = by_method(Family.log_density)
+log_stretch = by_method(Family.log_stretch)
 prepare = by_method(Family.prepare)
 log_predictive = by_method(Family.log_predictive)
 write_screen = by_method(Family.write_screen)

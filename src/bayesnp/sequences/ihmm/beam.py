@@ -10,7 +10,6 @@ A change of state then moves only if the slice at its new place is below its own
 always possible, with the weight π / c that its slice leaves. A cap of 1 is the paper's.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,9 @@ from numba import uintp
 from numpy.typing import NDArray
 
 from bayesnp.families.base import Family, Parameters
-from bayesnp.families.loops import log_density
+from bayesnp.families.loops import log_stretch
 from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
-from bayesnp.numerics.dispatch import glue
+from bayesnp.numerics.dispatch import as_index, glue
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.special import quick_exp
 from bayesnp.sequences.hmm.forward_backward import Path
@@ -29,7 +28,7 @@ from bayesnp.sequences.ihmm.paths import Data
 # A state this unlikely leaves the beam: under the model, a true state is so at one step
 # in 10³⁰ / K. The present path never leaves, so that there is always a way through.
 _LEAST = 1e-30
-_LEAST_LOG = -600.0
+_LEAST_LOG = -160.0
 _ONE = np.uintp(1)
 
 
@@ -161,14 +160,14 @@ def _forward(
 
         top, total = -np.inf, 0.0
         for i in range(n):
-            k, log = reached[i], 0.0
-            for step in range(t, stop if n > 1 else t):
-                if not math.isnan(rows[step, 0]):
-                    log += log_density(family, theta, k, rows, step)
-            weights[i] = log if probabilities[k + _ONE, 0] >= highest else -np.inf
-            top = max(top, weights[i])
+            k = reached[i]
+            log = 0.0 if probabilities[k + _ONE, 0] >= highest else -np.inf
+            if n > 1 and log == 0:
+                log = log_stretch(family, theta, k, rows, as_index(t), as_index(stop))
+            weights[i], top = log, max(top, log)
         for i in range(n):
-            weights[i] = sums[reached[i]] * quick_exp(max(weights[i] - top, _LEAST_LOG))
+            gap = weights[i] - top
+            weights[i] = sums[reached[i]] * quick_exp(gap) if gap > _LEAST_LOG else 0.0
             sums[reached[i]] = 0.0
             total += weights[i]
         scale = 1 / total

@@ -152,6 +152,9 @@ def draw_tables(rng: Rng, counts: Array, alpha: float, b: Array) -> Array:
         for k in range(counts.shape[1]):
             a, i = max(alpha * b[j, k], LEAST), 1.0
             tables[j, k] = counts[j, k] > 0
+            while a > 100 and i < min(counts[j, k], 15 * a):  # Too many open to jump.
+                tables[j, k] += rng.random() * (a + i) < a
+                i += 1
             while i < counts[j, k]:
                 later = i + np.floor(rng.standard_exponential() / math.log1p(a / i))
                 if later < counts[j, k] and rng.random() * (a + later) < a + i:

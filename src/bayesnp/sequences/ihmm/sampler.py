@@ -51,7 +51,9 @@ class Moves(NamedTuple):
     @classmethod
     def for_steps(cls, T: int) -> "Moves":
         """Open the transitions that a path may well make. On long ones, do so less."""
-        return cls(min(_CAPPED_STEPS / T, 1.0), 3 / (T + 10), 10 + min(T // 2000, 100))
+        return cls(
+            min(_CAPPED_STEPS / T, 1.0), 3 / min(T + 10, 10**4), 10 + min(T // 2000, 10)
+        )
 
 
 class Prior(NamedTuple):
