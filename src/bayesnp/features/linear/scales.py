@@ -17,7 +17,7 @@ SCALE_SHAPE = 2.0
 LEAST_DOF, MOST_DOF = 3.0, 1000.0
 
 
-@njit(fastmath={"contract", "reassoc"})
+@njit
 def redraw(rng: Rng, state: State, X: Array, observed: Binary, priors: Priors) -> State:
     """Redraw the rows' precisions, the variances, α and the columns' scales.
 

@@ -41,7 +41,7 @@ def posterior(Z: Array, X: Array, ridge: Array) -> tuple[Array, Array]:
     return root @ (root.T @ (Z.T @ X)), root
 
 
-@njit(fastmath={"contract", "reassoc"})
+@njit
 def binary_posterior(
     Z: Binary, X: Array, precisions: Array, ridge: Array
 ) -> tuple[Array, Array]:
