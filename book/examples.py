@@ -172,7 +172,7 @@ regimes.forecast(3, level=0.9).round(1)
 # Where no regime comes back, each segment can be a level, a trend or an autoregression
 # of its own. Dates are [the time axis](guide.md#dated-rows).
 
-# %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-changes", "caption": "Monthly sales, shaded by segment."}, "image": {"alt": "A series that is flat, then climbs, and then drops to a new level, over three bands of colour."}}
+# %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-segments", "caption": "Monthly sales, shaded by segment."}, "image": {"alt": "A series that is flat, then climbs, and then drops to a new level, over three bands of colour."}}
 from bayesnp.sequences import BayesianChangepoints
 
 course = np.r_[np.full(36, 100.0), np.linspace(115, 160, 36), np.full(24, 120.0)]
