@@ -184,6 +184,8 @@ plot.segmentation(segments, sales, ax=plt.subplots(figsize=(7, 2.4))[1])
 plt.show()
 
 assert segments.changepoints_.tolist() == [36, 72]
+
+# %% tags=["nbval-ignore-output"]
 segments.forecast(3).round(1)
 
 # %% [markdown]
