@@ -73,6 +73,7 @@ parts:
           - file: book/api/conjugate
           - file: book/api/processes
           - file: book/api/inference
+          - file: book/api/workflow
           - file: book/api/foundations
           - file: book/api/parametric
           - file: book/api/gp

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from bayesnp.base.options import Natural, check_options
 from bayesnp.base.progress import counting
+from bayesnp.base.warning import noting_faults
 from bayesnp.numerics.arrays import Seed
 from bayesnp.numerics.interrupts import gated
 
@@ -40,7 +41,7 @@ def all_or_nothing(fit: _Method) -> _Method:
     """Make a method that fails leave its model as it was, an earlier fit included.
 
     Every fit passes through here, so this is also where its options are checked,
-    and its steps counted.
+    its steps counted, and its failures to converge kept for ``summary``.
     """
 
     @wraps(fit)
@@ -48,8 +49,10 @@ def all_or_nothing(fit: _Method) -> _Method:
         check_options(model, type(model))
         before = vars(model).copy()
         try:
-            with gated(), job(model), counting(model):
-                return fit(model, *args, **kwargs)
+            with gated(), job(model), counting(model), noting_faults() as faults:
+                result = fit(model, *args, **kwargs)
+            model._faults = tuple(dict.fromkeys(faults))
+            return result
         except BaseException:
             model.__dict__ = before
             raise

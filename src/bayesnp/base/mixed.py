@@ -21,6 +21,7 @@ from bayesnp.numerics.arrays import Array, Mask
 Levels = dict[int, pd.Index]
 
 MAX_LEVELS = 1000
+_MOST_SECONDS = 6e9  # Much more would pass the last date that pandas can hold.
 _ADVICE = "Drop it, or make it the index."
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|row_?names?|index|unnamed: 0)|.*[a-z]I[Dd]")
 
@@ -133,6 +134,19 @@ def fill_gaps(
     if hasattr(X, "columns"):
         return table
     return table.to_numpy(None if levels or model._time_origins else float)
+
+
+def as_given(model: BaseEstimator, values: Array, levels: Levels) -> Any:
+    """Return new rows in the form of the training table, with its labels and times."""
+    labels, origins = model._column_labels, model._time_origins
+    table = pd.DataFrame(values, columns=labels)
+    for position, known in levels.items():
+        column = pd.Series(known[values[:, position].astype(int)]).infer_objects()
+        table.isetitem(position, cast(Any, column))
+    for position, origin in origins.items():
+        seconds = values[:, position].clip(-_MOST_SECONDS, _MOST_SECONDS)
+        table.isetitem(position, origin + pd.to_timedelta(seconds, unit="s"))
+    return table.to_numpy() if labels is None else table
 
 
 def row_names(X: Any) -> list | None:

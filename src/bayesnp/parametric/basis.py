@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from scipy.special import comb
 
 from bayesnp.base.scaling import Units
 from bayesnp.numerics.arrays import Array
@@ -39,15 +39,22 @@ class PolynomialBasis(NamedTuple):
         columns = ((powers - self.centres) / self.widths).reshape(len(X), -1)
         return self.size * np.column_stack([np.ones(len(X)), columns])
 
-    def coefficients(self, weights: Array) -> tuple[float, Array]:
-        """Return Φw as an intercept, and the coefficients of the raw inputs' powers."""
-        slopes = self.size * weights[1:].reshape(self.widths.shape) / self.widths
-        raw = np.zeros((len(slopes), self.degree + 1))
-        for j, row in enumerate(slopes):
-            z = Polynomial([-self.units.centre[j], 1]) / self.units.scale[j]
-            expanded = Polynomial([-row @ self.centres[j], *row])(z).coef
-            raw[j, : len(expanded)] = expanded
-        return float(self.size * weights[0] + raw[:, 0].sum()), raw[:, 1:].ravel()
+    def coefficients(self, weights: Array) -> tuple[Array, Array]:
+        """Return Φw as an intercept, and the coefficients of the raw inputs' powers.
+
+        Any earlier axes of the weights are kept.
+        """
+        batch, powers = weights.shape[:-1], np.arange(self.degree + 1)
+        slopes = weights[..., 1:].reshape(*batch, *self.widths.shape) / self.widths
+        # By the binomial theorem, the coefficient of xᵏ in zᵐ, for each column.
+        centre, scale = (each[:, None, None] for each in self.units)
+        m = powers[1:, None]
+        shifts = (-centre / scale) ** np.maximum(m - powers, 0)
+        expansion = comb(m, powers) * shifts * (1 / scale) ** powers
+        expansion[..., 0] -= self.centres
+        raw = self.size * np.einsum("...dm,dmk->...dk", slopes, expansion)
+        intercept = self.size * weights[..., 0] + raw[..., 0].sum(axis=-1)
+        return intercept, raw[..., 1:].reshape(*batch, -1)
 
 
 def _powers(Z: Array, degree: int) -> Array:

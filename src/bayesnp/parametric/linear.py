@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 from scipy.stats import norm
 
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 #: The prior standard deviation of log σ: with 95% belief, within a factor of 19.
 LOG_NOISE_STD = 1.5
@@ -39,6 +39,8 @@ class Posterior(NamedTuple):
     noises: Array  # (g,)
     log_shares: Array  # (g,)
     log_evidence: float
+    #: The gap between neighbouring noises, in their logarithms.
+    step: float = 0.0
 
     @property
     def shares(self) -> Array:
@@ -56,6 +58,24 @@ class Posterior(NamedTuple):
         # With fewer rows than weights, some directions keep their prior.
         unseen = ((features - along @ self.spectrum.axes) ** 2).sum(axis=1)
         return along @ means.T, along**2 @ variances.T + unseen[:, None]
+
+    def draw(self, rng: Rng, n: int) -> tuple[Array, Array]:
+        """Return n draws of w, (n, p), and of σ, (n,)."""
+        noises = np.repeat(self.noises, n)[:n]
+        if self.step:  # The grid is fine enough for a sum, but not for a quantile.
+            logs = np.log(self.noises)
+            fine = (logs[:, None] + self.step * np.arange(-4, 5) / 9).ravel()
+            prior = self.log_shares - log_evidence(self.spectrum, self.noises)
+            joint = log_evidence(self.spectrum, np.exp(fine)) + np.interp(
+                fine, logs, prior
+            )
+            drawn = rng.choice(fine, n, p=softmax(joint))
+            noises = np.exp(drawn + self.step / 9 * rng.uniform(-0.5, 0.5, n))
+        means, variances = self._replace(noises=noises)._along_axes()
+        axes = self.spectrum.axes
+        prior_draws = rng.standard_normal((n, axes.shape[1]))
+        along = prior_draws @ axes.T
+        return prior_draws + (means + (np.sqrt(variances) - 1) * along) @ axes, noises
 
     def _along_axes(self) -> tuple[Array, Array]:
         s, variance = self.spectrum.singular, self.noises[:, None] ** 2
@@ -110,6 +130,8 @@ def integrate_noise(spectrum: Spectrum, typical: float) -> Posterior:
         grid, log_joint = grid[kept], log_joint[kept]
         if between_nodes < 1:
             total = logsumexp(log_joint) + np.log(step)
-            return Posterior(spectrum, np.exp(grid), log_softmax(log_joint), total)
+            return Posterior(
+                spectrum, np.exp(grid), log_softmax(log_joint), total, step
+            )
         step /= 3
         grid = (grid[:, None] + [-step, 0, step]).ravel()

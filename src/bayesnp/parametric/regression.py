@@ -8,18 +8,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 from scipy.stats import norm
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import gen_batches
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.base.options import Positive, whole
 from bayesnp.base.scaling import column_scales
 from bayesnp.base.targets import LatentRegressor, read_real_targets
 from bayesnp.base.warning import warn
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.parametric.basis import PolynomialBasis
-from bayesnp.parametric.linear import decompose, fix_noise, integrate_noise
+from bayesnp.parametric.linear import (
+    LOG_NOISE_STD,
+    decompose,
+    fix_noise,
+    integrate_noise,
+)
+from bayesnp.workflow.curves import CurveRegression, Curves
+from bayesnp.workflow.draws import named
 
 MAX_ENTRIES = 2 * 10**7
 
@@ -27,7 +35,7 @@ _BATCH_ROWS = 2048
 
 
 @estimator
-class BayesianLinearRegression(LatentRegressor, BaseEstimator):
+class BayesianLinearRegression(CurveRegression, LatentRegressor, BaseEstimator):
     """y = a₀ + a₁x + … + aₘxᵐ + Gaussian noise, with its exact evidence.
 
     The coefficients are integrated out in closed form, and the noise by quadrature.
@@ -35,7 +43,7 @@ class BayesianLinearRegression(LatentRegressor, BaseEstimator):
 
     The default priors take their centre and units from the data. To compare models
     by an evidence that owes nothing to y, give ``weight_scale``, and one of ``noise``
-    and ``typical_noise``.
+    and ``typical_noise``. Then ``sample_y`` also draws from the prior before a fit.
 
     Parameters
     ----------
@@ -83,6 +91,7 @@ class BayesianLinearRegression(LatentRegressor, BaseEstimator):
         X = read_inputs(self, X, reset=True)
         y = read_real_targets(self, y, len(X))
         self._check_size(*X.shape)
+        self._training = X, y
         scale = float(column_scales(y, "y"))
         if self.weight_scale is None:
             self._basis = PolynomialBasis.standardised(X, self.degree, scale)
@@ -99,7 +108,7 @@ class BayesianLinearRegression(LatentRegressor, BaseEstimator):
             else fix_noise(spectrum, self.noise)
         )
         intercept, self.coef_ = self._basis.coefficients(posterior.mean())
-        self.intercept_ = self._prior_mean + intercept
+        self.intercept_ = self._prior_mean + float(intercept)
         self.noise_ = float(np.sqrt(posterior.shares @ posterior.noises**2))
         self.log_evidence_ = float(posterior.log_evidence)
         if spectrum.singular[0] > 1e14 * self.noise_:
@@ -137,6 +146,35 @@ class BayesianLinearRegression(LatentRegressor, BaseEstimator):
             each = norm.logpdf(y[rows, None], means, stds)
             logs[rows] = logsumexp(each + self._posterior.log_shares, axis=1)
         return logs
+
+    def _curves(self, rng: Rng, n: int) -> Curves:
+        weights, noises = self._posterior.draw(rng, n)
+        intercepts, coefficients = self._basis.coefficients(weights)
+        terms = [
+            f"{name}^{power}" if power > 1 else name
+            for name in column_names(self)
+            for power in range(1, self._basis.degree + 1)
+        ]
+        return Curves(
+            lambda X: self._prior_mean + weights @ self._basis.features(X).T,
+            noises,
+            {
+                "intercept": named(self._prior_mean + intercepts),
+                "coef": named(coefficients, term=terms),
+                "noise": named(noises),
+            },
+            method="Independent draws from the exact posterior.",
+        )
+
+    def _simulate_prior_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
+        if self.weight_scale is None or not (usual := self.noise or self.typical_noise):
+            raise self._no_prior("weight_scale, and noise or typical_noise")
+        X = read_inputs(clone(self), X, reset=True)
+        self._check_size(*X.shape)
+        basis = PolynomialBasis.plain(X.shape[1], self.degree, self.weight_scale)
+        features, width = basis.features(X), LOG_NOISE_STD * (self.noise is None)
+        f = rng.standard_normal((n, features.shape[1])) @ features.T
+        return rng.normal(f, usual * rng.lognormal(0, width, (n, 1)))
 
     def _components(self, X: Array) -> Iterator[tuple[slice, Array, Array]]:
         for rows in gen_batches(len(X), _BATCH_ROWS):

@@ -5,16 +5,19 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln, logsumexp, xlogy
+from scipy.special import gammaln, logsumexp, softmax, xlogy
 from sklearn.base import BaseEstimator
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.base.options import between
 from bayesnp.base.scaling import Units
 from bayesnp.base.targets import LatentRegressor, read_real_targets
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.parametric.enumeration import score_subsets, sum_moments
+from bayesnp.workflow.curves import CurveRegression, Curves
+from bayesnp.workflow.draws import named
 
 MAX_COLUMNS = 20
 
@@ -43,7 +46,7 @@ def subset_evidences(scatter: Array, n: int, ratio: float) -> tuple[Array, Array
 
 
 @estimator
-class SubsetAveragedRegression(LatentRegressor, BaseEstimator):
+class SubsetAveragedRegression(CurveRegression, LatentRegressor, BaseEstimator):
     """Linear regression, averaged over all 2ᴰ subsets of up to 20 columns.
 
     The priors are free of units, since X and y are standardised. The intercept is then
@@ -95,6 +98,7 @@ class SubsetAveragedRegression(LatentRegressor, BaseEstimator):
         table = np.column_stack([X, read_real_targets(self, y, len(X))])
         n, D = X.shape
         self._check_size(D)
+        self._training = X, table[:, -1].copy()
         each = Units.of(X), Units.of(table[:, -1], "y")
         self._units = Units(*map(np.append, *each))
         table = self._units.standardise(table)
@@ -136,6 +140,37 @@ class SubsetAveragedRegression(LatentRegressor, BaseEstimator):
             scatter = self._scatter + n / (n + 1) * np.outer(row, row)
             logs.append(np.logaddexp.reduce(self._log_joint(scatter, n)[0], axis=None))
         return np.array(logs) - self._log_total - np.log(self._units.scale[-1])
+
+    def _curves(self, rng: Rng, n: int) -> Curves:
+        """Draw a ratio and a subset, then σ², and then the weights."""
+        N, D, (centre, scale) = self._n_rows, self.n_features_in_, self._units
+        log_joint, noise_variances = self._log_joint(self._scatter, N)
+        drawn = rng.choice(log_joint.size, n, p=softmax(log_joint.ravel()))
+        ratio, *bits = np.unravel_index(drawn, [len(self._ratios)] + [2] * D)
+        noises = np.sqrt(N * noise_variances.flat[drawn] / rng.chisquare(N + 2, n))
+        sizes = self._ratios[ratio, None] * (included := np.transpose(bits))
+        precision = sizes[:, None] * self._scatter[:D, :D] * sizes[..., None] + np.eye(
+            D
+        )
+        shaken = (
+            np.linalg.cholesky(precision)
+            @ rng.normal(0, noises[:, None], (n, D))[..., None]
+        )
+        pull = (sizes * self._scatter[D, :D])[..., None] + shaken
+        coef = sizes * np.linalg.solve(precision, pull)[..., 0] * scale[D] / scale[:D]
+        noises, names = scale[D] * noises, column_names(self)
+        levels = rng.normal(centre[D], noises / np.sqrt(N + 1))
+        return Curves(
+            lambda X: levels[:, None] + coef @ (X - centre[:D]).T,
+            noises,
+            {
+                "intercept": named(levels - coef @ centre[:D]),
+                "coef": named(coef, term=names),
+                "included": named(included, term=names),
+                "noise": named(noises),
+            },
+            method="Independent draws from the exact posterior.",
+        )
 
     def _log_joint(self, scatter: Array, n: int) -> tuple[Array, Array]:
         """Return log p(y, m, r) and E[σ² | y, m, r], of shape (ratios, subsets)."""

@@ -91,6 +91,17 @@ def has_converged(trace: Mapping[str, NDArray]) -> bool:
     )
 
 
+def describe_agreement(diagnostics: pd.DataFrame, n_draws: int, n_chains: int) -> str:
+    """Say how long the chains ran, and how their worst quantity did."""
+    text = f"{n_chains} chain{'s' * (n_chains > 1)} of {n_draws:,} draws."
+    if (judged := diagnostics.dropna()).empty:
+        return text
+    return (
+        f"{text} R-hat is at most {judged['r_hat'].max():.3f}, and the least effective "
+        f"size is {judged['ess_bulk'].min():,.0f}, for {judged['ess_bulk'].idxmin()}."
+    )
+
+
 def entry_labels(name: str, shape: tuple[int, ...]) -> list[str]:
     """Name each entry of a quantity of this shape, as in ``name[0, 1]``."""
     return [f"{name}{list(index)}" if index else name for index in np.ndindex(shape)]

@@ -1,7 +1,8 @@
 """A neural network whose weights are averaged over, with ARD on its inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.stats import norm
 from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.base.options import Count, Positive
@@ -18,9 +20,11 @@ from bayesnp.base.scaling import Units
 from bayesnp.base.targets import LatentRegressor, read_real_targets
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.parametric.bnn.network import Data, as_columns, forward
 from bayesnp.parametric.bnn.sampler import SAMPLER, Prior
+from bayesnp.workflow.curves import CurveRegression, Curves
+from bayesnp.workflow.draws import kept_draws, named
 
 MAX_WORK = 10**7
 
@@ -46,7 +50,9 @@ def default_prior(
 
 
 @estimator
-class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
+class BayesianNeuralNetwork(
+    SamplingOptions, CurveRegression, LatentRegressor, BaseEstimator
+):
     """Regression by one hidden layer of tanh units, sampled by Hamiltonian Monte Carlo.
 
     The weights from input d are N(0, 1/α_d), and each α_d is learnt: this is automatic
@@ -91,6 +97,7 @@ class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
         X = read_inputs(self, X, reset=True)
         y = read_real_targets(self, y, len(X))
         self._check_size(*X.shape)
+        self._training = X, y
         self._x_units, self._y_units = Units.of(X), Units.of(y, "y")
         data = Data.of(self._inputs(X), self._y_units.standardise(y))
         noise = None if self.noise is None else float(self.noise) / self._y_units.scale
@@ -121,9 +128,26 @@ class BayesianNeuralNetwork(SamplingOptions, LatentRegressor, BaseEstimator):
     def _outputs(self, X: Array) -> Iterator[tuple[slice, Array]]:
         """Yield batches of rows, with f under each kept network: (rows, draws)."""
         for rows in gen_batches(len(X), _BATCH_ROWS):
-            inputs = self._inputs(X[rows])
-            f = np.column_stack([forward(each, inputs)[0] for each in self._weights])
-            yield rows, self._y_units.restore(f)
+            yield rows, self._functions(self._weights, X[rows]).T
+
+    def _functions(self, networks: Iterable[Array], X: Array) -> Array:
+        inputs = self._inputs(X)
+        return self._y_units.restore(
+            np.array([forward(w, inputs)[0] for w in networks])
+        )
+
+    def _curves(self, rng: Rng, n: int) -> Curves:
+        draws = kept_draws(run := self._fitted_run(), n)
+        noises = self._y_units.scale * np.array([each["noise"] for each in draws])
+        relevance = named(
+            [each["relevance"] for each in draws], input=column_names(self)
+        )
+        return Curves(
+            partial(self._functions, [each["weights"] for each in draws]),
+            noises,
+            {"relevance": relevance, "noise": named(noises)},
+            len(run.chains),
+        )
 
     def _summarise(self, run: Run) -> None:
         self._weights = np.concatenate(run.per_row("weights"))
