@@ -15,6 +15,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
+from bayesnp.covariance import WishartProcess
 from bayesnp.gp import GPRegressor
 from bayesnp.kernels import RBF
 from bayesnp.mixtures import DirichletProcessMixture
@@ -24,11 +25,11 @@ from bayesnp.sequences import InfiniteHMM
 N_ROWS = 40
 
 
-def rank(rng, truth, draws, weights=None):
+def rank(rng, truth, draws):
     """Return the share of the draws below the truth, with ties broken at random."""
     draws = np.ravel(draws)
     below = (draws < truth) + rng.random() * (draws == truth)
-    return np.average(below, weights=weights)
+    return below.mean()
 
 
 def ranks_in_trace(rng, model, **truths):
@@ -55,10 +56,10 @@ def gaussian_process(rng):
     f = np.exp(rng.normal(0, 2.5) / 2) * draw_functions(rng, x, lengthscale, 1)[:, 0]
     y = rng.normal(f, noise)
     model = GPRegressor(RBF()).fit(x[1:], y[1:])
-    weights, posteriors, _ = zip(*model._components, strict=True)
-    lengthscales = [each.kernel.left.lengthscale for each in posteriors]
+    draws = model.parameter_draws()
     return {
-        "lengthscale": rank(rng, lengthscale, lengthscales, weights),
+        "lengthscale": rank(rng, lengthscale, draws["lengthscale"]),
+        "noise": rank(rng, noise, draws["noise"]),
         "new y": rank(rng, y[0], model.sample_y(x[:1], 1000, rng)),
     }
 
@@ -97,6 +98,21 @@ def hidden_markov_model(rng):
     )
 
 
+def wishart_process(rng):
+    x, D = np.arange(N_ROWS)[:, None], 2
+    lengthscale = x.std() / 2 * np.exp(rng.normal(0, 2))
+    U = draw_functions(rng, x, lengthscale, D * (D + 1)).reshape(N_ROWS, D, D + 1)
+    model = WishartProcess().fit(
+        x, np.einsum("ndk,nk->nd", U, rng.normal(size=U.shape[::2]))
+    )
+    first, last = model.traced_rows_[[0, -1]]
+    truths = np.linalg.slogdet(U @ U.mT)[1]
+    logs = np.linalg.slogdet(model.trace_["covariance"].values)[1]
+    return ranks_in_trace(rng, model, lengthscale=lengthscale) | {
+        "change": rank(rng, truths[last] - truths[first], logs[..., -1] - logs[..., 0])
+    }
+
+
 def scores(ranks):
     """Return z-scores for the ranks' bias and for their spread, as a row each."""
     centred, root = ranks - 0.5, np.sqrt(len(ranks))
@@ -104,13 +120,10 @@ def scores(ranks):
     return root * pd.DataFrame({"bias": centred.mean() * np.sqrt(12), "spread": spread})
 
 
-NARROW = pytest.mark.xfail(reason="The length-scale ranks too often at the extremes.")
-
-
 @pytest.mark.at_length
 @pytest.mark.parametrize(
     "simulate",
-    [pytest.param(gaussian_process, marks=NARROW), mixture, hidden_markov_model],
+    [gaussian_process, mixture, hidden_markov_model, wishart_process],
 )
 def test_the_truth_ranks_uniformly_among_a_default_fits_draws(simulate, sample_factor):
     rng = np.random.default_rng(0)

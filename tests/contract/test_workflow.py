@@ -30,7 +30,7 @@ def _few_draws(monkeypatch):
 
 def simulate(model, X, seed):
     if hasattr(model, "sample_y"):
-        return model.sample_y(X, 3, seed)
+        return model.sample_y(X, 20, seed)
     new = model.sample(len(X), seed)
     return new[0] if isinstance(new, tuple) else new
 
@@ -56,7 +56,7 @@ def check_new_data(case, model, X):
         assert new.shape == X.shape
         assert case.kind == "wins" or [*new.columns] == [*X.columns]
     else:
-        assert new.shape == (*case.y.shape, 3)
+        assert new.shape == (*case.y.shape, 20)
     if is_classifier(model):
         assert np.isin(new, model.classes_).all()
     if is_regressor(model):

@@ -11,20 +11,29 @@ from sklearn.utils import Tags
 from bayesnp.base.inputs import read_inputs
 from bayesnp.base.outputs import output_names, read_outputs
 from bayesnp.kernels.options import read_training_inputs
-from bayesnp.numerics.arrays import Array
-from bayesnp.numerics.gaussian import correlations, log_density, second_moment
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import (
+    correlations,
+    draw_jointly,
+    log_density,
+    second_moment,
+)
+from bayesnp.workflow.covariances import spreads
+from bayesnp.workflow.draws import MAXIMUM_LIKELIHOOD, Draws, Observed, Parameter
+from bayesnp.workflow.estimator import Conditional
 
 # Series are collinear when their correlation matrix has an eigenvalue below this.
 _COLLINEAR = 1e-8
 
 
-class CovarianceModel(BaseEstimator, ABC):
+class CovarianceModel(Conditional, BaseEstimator, ABC):
     """Rows y ~ N(0, Σ(x)), for inputs X of shape (n, d) and series Y of (n, D).
 
     Only :class:`WishartProcess` also has a mean.
     """
 
     _takes_missing = False
+    _rows: Array
 
     @abstractmethod
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
@@ -60,6 +69,18 @@ class CovarianceModel(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
+
+    def _observed(self) -> Observed:
+        return Observed("Y", self._rows, self.output_names_)
+
+    def _simulate_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
+        return draw_jointly(rng, self.predict_covariance(X), n)
+
+    def _estimates(self, rng: Rng, n: int, path: Array, **own: Parameter) -> Draws:
+        """Describe a fit with no posterior, by its covariance at each training row."""
+        parameters = own | spreads(path.mean(axis=0)[None], self.output_names_)
+        replicates = (draw_jointly(rng, path, 1)[0] for _ in range(n))
+        return Draws.of_estimates(parameters, replicates, MAXIMUM_LIKELIHOOD)
 
     def _read_inputs(self, X: ArrayLike) -> Array:
         return read_inputs(self, X, reset=False)

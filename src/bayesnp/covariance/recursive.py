@@ -17,7 +17,6 @@ class RecursiveCovariance(CovarianceModel):
     _max_entries = 20_000_000
 
     _times: Array
-    _rows: Array
     _path: Array  # The covariance of each row, and of the one to come.
 
     @all_or_nothing

@@ -116,7 +116,7 @@ def alice(task: Task) -> dict[str, float]:
 
     if task.method != "iHMM":
         model = FiniteHMM(int(task.method.split()[1]), "categorical", **options)
-        prior, summary = model.set_params(split_merge=False).fit(train)._posterior
+        prior, summary, _ = model.set_params(split_merge=False).fit(train)._posterior
         rng, parts = np.random.default_rng(task.seed), prior.parts(summary)
         drawn = ([posterior_draws(rng, *part) for part in parts] for _ in range(79))
         draws = [(as_transitions(rows), theta) for rows, theta in drawn]

@@ -9,7 +9,8 @@ import pandas as pd
 from bayesnp.base.mixed import Levels, check_no_identifiers, find_levels, holds_labels
 from bayesnp.base.options import one_of
 from bayesnp.families import choice
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.families.base import Family, Options, Parameters
+from bayesnp.numerics.arrays import Array, Indices, Rng
 
 #: The family of a column whose values are labels, and not symbols from 0 to V − 1.
 LABELS = "labels"
@@ -18,6 +19,8 @@ JOINT = ("gaussian", "student", "autoregressive")
 
 #: None for each column's own, one family for all, or a mapping from some columns.
 FamilyOption = str | Mapping[Any, str] | None
+#: Some columns, their family, and a θ for each of some groups or rows.
+Block = tuple[Indices, Family, Parameters]
 
 
 def column_families(
@@ -82,3 +85,32 @@ def profiles(
                 titles = [f"{names[column]}={label}" for label in labels]
                 tables[column] = pd.DataFrame(means[:, : len(titles)], columns=titles)
     return pd.concat([tables[d] for d in sorted(tables)], axis=1)
+
+
+def simulate_rows(
+    rng: Rng, blocks: Iterable[Block], past: Array, levels: Levels
+) -> Array:
+    """Draw a row from each θ, after ``past``, of shape (n, lags, D).
+
+    A column that is in ``levels`` gets only those labels, and never a new one.
+    """
+    X = np.empty(past.shape[::2])
+    for columns, family, (constants, logs) in blocks:
+        for place, column in enumerate(columns):
+            if column in levels:
+                logs = logs.copy()
+                logs[:, place, len(levels[column]) :] = -np.inf
+        theta = Parameters(constants, logs)
+        X[:, columns] = family.simulate(rng, theta, past[:, :, columns])
+    return X
+
+
+def given_family(name: Any, prior: Any, options: Options) -> tuple[Family, int] | None:
+    """Return the family that a name and a prior define with no data, and its width."""
+    name = "gaussian" if name is None else name
+    if not (isinstance(name, str) and name in choice.FAMILIES):
+        return None
+    if not choice.takes_prior(name, prior):
+        return None
+    row = np.atleast_2d(prior.mean if name in JOINT else 0.0).astype(float)
+    return choice.family_for(name, row, prior, options), row.shape[1]

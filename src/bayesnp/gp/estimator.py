@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesnp.base.fitting import SearchOptions
 from bayesnp.base.options import one_of
 from bayesnp.base.workers import one_thread
+from bayesnp.gp.hyperposterior import Hyperposterior
 from bayesnp.gp.inference.evidence import Evidence, Fit, maximise_evidence
 from bayesnp.gp.inputs import Encoding
 from bayesnp.gp.posterior import Component, Mixture
@@ -22,6 +23,9 @@ from bayesnp.kernels import RBF, Kernel
 from bayesnp.kernels.options import check_times
 from bayesnp.kernels.starts import left_out
 from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.workflow.covariances import kernel_parameters
+from bayesnp.workflow.draws import Draws, Parameter
+from bayesnp.workflow.estimator import Conditional
 
 # A fit holds up to ten matrices of this many entries, at 0.8 GB each.
 MAX_ROWS = 10_000
@@ -48,8 +52,12 @@ class Learnt(NamedTuple):
     mode: Mode | None = None
     rivals: Sequence[Mode] = ()
 
+    def hyperposterior(self) -> Hyperposterior:
+        """Return what further draws need."""
+        return Hyperposterior.of(self.fit.conditioned, self.rivals)
 
-class GaussianProcess(SearchOptions, BaseEstimator, ABC):
+
+class GaussianProcess(SearchOptions, Conditional, BaseEstimator, ABC):
     """The base of the estimators in this package."""
 
     kernel: Kernel | None
@@ -182,6 +190,22 @@ class GaussianProcess(SearchOptions, BaseEstimator, ABC):
     @abstractmethod
     def _likelihood_of(self, fit: Any) -> Any:
         """Return the likelihood under which a fit predicts."""
+
+    def _draw_points(
+        self, rng: Rng, posterior: Hyperposterior, n: int
+    ) -> tuple[list[Array], Draws]:
+        """Return draws of the hyperparameters, or none if they are held, and how."""
+        if not posterior.modes:
+            return [], Draws(
+                {}, (), method="The hyperparameters are held at one value."
+            )
+        points, method = posterior.draw(rng, n)
+        return points, Draws({}, (), method=method)
+
+    def _kernel_parameters(
+        self, kernels: list[Kernel], prefix: str = ""
+    ) -> dict[str, Parameter]:
+        return kernel_parameters(kernels, self._encoding.names(self), prefix)
 
     def _threads(self, n_rows: int) -> AbstractContextManager:
         """Keep BLAS to one thread, unless the matrices are large enough to share.

@@ -56,6 +56,15 @@ class Encoding(NamedTuple):
         """The source of each column that ``read`` gives."""
         return self.sources if self.only is None else self.sources[[self.only]]
 
+    def names(self, model: BaseEstimator) -> list:
+        """Name each column that ``read`` gives, as in "sex=F" for a label's."""
+        names = [
+            f"{name}={label}" if d in self.levels else name
+            for d, name in enumerate(column_names(model))
+            for label in self.levels.get(d, [None])
+        ]
+        return names if self.only is None else [names[self.only]]
+
     def _encode(self, model: BaseEstimator, X: Any, *, reset: bool) -> Array:
         if not self.levels:
             return read_inputs(model, X, reset=reset)

@@ -11,8 +11,9 @@ from scipy.special import logsumexp
 from bayesnp.kernels import Kernel
 from bayesnp.likelihoods.base import Likelihood
 from bayesnp.likelihoods.multinomial_probit import MultinomialProbit
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.batches import row_batches
+from bayesnp.numerics.gaussian import draw_jointly
 from bayesnp.numerics.linalg import low_rank_root
 
 _BATCH_ENTRIES = 2**20
@@ -54,6 +55,10 @@ class Posterior:
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
         return covariance
 
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        """Draw f jointly at the rows, in shape (size, n)."""
+        return self.mean(X) + draw_jointly(rng, self.covariance(X), size)
+
     def log_probabilities(self, likelihood: Likelihood, X: Array) -> Array:
         """Return log p(y = −1) and log p(y = 1) at each row, of shape (n, 2)."""
         moments = map(self.marginals, _batches(X, 400))
@@ -78,6 +83,10 @@ class ClassPosterior:
         """Return the means and the variances, each of shape (n_classes, n)."""
         mean, variance = np.stack([each.marginals(X) for each in self.classes], 1)
         return mean, variance
+
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        """Draw each class's f jointly at the rows, in shape (size, n_classes · n)."""
+        return np.hstack([each.draw(rng, X, size) for each in self.classes])
 
     def log_probabilities(self, likelihood: MultinomialProbit, X: Array) -> Array:
         """Return each class's log probability at each row, of shape (n, n_classes)."""
@@ -104,6 +113,13 @@ class Mixture(list[Component]):
         return self.log_mean(
             [each.posterior.log_probabilities(each.likelihood, X) for each in self]
         )
+
+    def draw(self, rng: Rng, X: Array, size: int) -> Iterator[tuple[Any, Array]]:
+        """Yield some components' likelihoods, with ``size`` draws of f among them."""
+        counts = rng.multinomial(size, [each.weight for each in self])
+        for count, (_, posterior, likelihood) in zip(counts, self, strict=True):
+            if count:
+                yield likelihood, posterior.draw(rng, X, count)
 
     def mean(self, values: Sequence[Array]) -> Array:
         """Average a value for each component."""
@@ -154,6 +170,12 @@ class SampledPosterior:
         )
         log_sums = np.concatenate([logsumexp(each, axis=2) for each in terms])
         return log_sums - np.log(self.whitened.shape[1])
+
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        """Draw f jointly at the rows, in shape (size, n)."""
+        a = solve_triangular(self.factor, self.kernel(self.basis, X), lower=True)
+        means = rng.choice(self.whitened.T, size) @ a
+        return means + draw_jointly(rng, self.kernel(X) - a.T @ a, size)
 
     def _components(self, X: Array) -> Iterator[tuple[Array, Array]]:
         """Yield batches of means, (rows, draw), and their variances, (rows,)."""

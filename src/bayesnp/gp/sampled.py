@@ -6,11 +6,14 @@ import numpy as np
 
 from bayesnp.base.workers import one_thread
 from bayesnp.gp.estimator import GaussianProcess
+from bayesnp.gp.hyperposterior import Hyperposterior
 from bayesnp.gp.inference import nuts
 from bayesnp.gp.posterior import Mixture
 from bayesnp.inference.approximate.hyperparameters import Mode
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Draws
 
 # Predictions average over so many evenly spaced draws, each of which keeps a matrix.
 _MOST_DRAWS, _FEWEST_DRAWS, _MAX_ENTRIES = 200, 4, 2**25
@@ -42,6 +45,18 @@ class SampledProcess(GaussianProcess, SamplingOptions):
         with one_thread():
             fits = ((1 / n, nuts.model_at(self._mode, x)[2]) for x in chosen)
             self._use(self._mixture(fits))
+
+    def _draw_points(
+        self, rng: Rng, posterior: Hyperposterior, n: int
+    ) -> tuple[list[Array], Draws]:
+        if self._run is None:
+            return super()._draw_points(rng, posterior, n)
+        chains, mode = self._run.trace()["whitened"], self._mode
+        each = min(chains.shape[1], max(n // len(chains), 1))
+        draws = np.concatenate(chains[:, np.arange(each) * chains.shape[1] // each])
+        return [*map(mode.prior.point, mode.z + draws @ mode.root)], Draws(
+            {}, (), len(chains)
+        )
 
     def _forget_draws(self) -> None:
         super()._forget_draws()

@@ -27,6 +27,7 @@ from bayesnp.families.loops import empty_statistics
 from bayesnp.mixtures.blocks import Blocks, Data
 from bayesnp.mixtures.posterior import Mixture, Posterior
 from bayesnp.mixtures.seeding import Points
+from bayesnp.mixtures.workflow import MixtureWorkflow
 from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.special import log_sum_exp
 
@@ -39,13 +40,14 @@ def _check_dof(value: Any, name: str) -> None:
 Dof = Annotated[float, _check_dof] | None
 
 
-class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
+class TableMixture(
+    TakesGaps, MeanScore, MixtureWorkflow, DensityMixin, BaseEstimator, ABC
+):
     """Reads a table, and says what clusters imply for its rows and for new ones."""
 
     family: FamilyOption
     dof: Dof
     prior: Conjugate | None
-    labels_: Indices
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return the normalised log predictive density of each row, of shape (n,).
@@ -82,7 +84,7 @@ class TableMixture(TakesGaps, MeanScore, DensityMixin, BaseEstimator, ABC):
         self._blocks = Blocks(numbers, names, self.prior, self.dof)
         public = [name.replace(LABELS, "categorical") for name in names]
         self.families_ = dict(zip(column_names(self), public, strict=True))
-        self._gaps = np.isnan(numbers)
+        self._numbers, self._gaps = numbers, np.isnan(numbers)
         self.reconstruction_ = fill_gaps(
             self, X, self._gaps, np.nan_to_num(numbers), self._levels
         )

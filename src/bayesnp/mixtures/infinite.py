@@ -10,7 +10,7 @@ from bayesnp.mixtures.base import TableMixture
 from bayesnp.mixtures.blocks import Data
 from bayesnp.mixtures.outliers import mean_share
 from bayesnp.mixtures.posterior import Mixture, Posterior
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Rng
 
 _MAX_CONCENTRATION = 1e12
 
@@ -43,6 +43,11 @@ class InfiniteMixture(TableMixture):
             return None
         bounds = 0 - discount, _MAX_CONCENTRATION
         return read_real(self.concentration, "concentration", *bounds, "(]")
+
+    def _prior_weights(self, rng: Rng, excess: float) -> tuple[int, float, float]:
+        d, alpha = getattr(self, "discount", 0.0), self.concentration
+        d = rng.uniform(max(-(alpha or 0), 0), 1) if d is None else float(d)
+        return 1, excess - d if alpha is None else self._read_concentration(d) or 0.0, d
 
     def _keep_partition(
         self, augmented: Data, labels: NDArray, h: Array, dof: float, discount: float

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import digamma
 
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import in_loop
 
 _OUTLIERS, _OTHERS = 1.0, 99.0
@@ -14,6 +14,11 @@ _OUTLIERS, _OTHERS = 1.0, 99.0
 def mean_share(n_outliers: float, n_rows: float) -> float:
     """Return the probability that a new row is an outlier."""
     return (_OUTLIERS + n_outliers) / (_OUTLIERS + _OTHERS + n_rows)
+
+
+def draw_share(rng: Rng, mean: float, n_rows: float) -> float:
+    """Draw that probability, from the posterior that has this mean."""
+    return rng.beta(*(_OUTLIERS + _OTHERS + n_rows) * np.array([mean, 1 - mean]))
 
 
 def expected_logs(n_outliers: float, n_others: float) -> Array:

@@ -1,6 +1,7 @@
 """What every regressor on several outputs shares: its data, units and scores."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,14 @@ from bayesnp.base.inputs import read_inputs
 from bayesnp.base.outputs import output_names, read_outputs
 from bayesnp.base.scaling import Units, column_scales
 from bayesnp.kernels.options import read_training_inputs
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Observed
+from bayesnp.workflow.estimator import Conditional
+
+_MOST_JOINT = 5000
 
 
-class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
+class MultiOutputModel(Conditional, RegressorMixin, BaseEstimator, ABC):
     """Inputs X of shape (n, d) and outputs Y of (n, D), with NaN where unobserved.
 
     A subclass sees only standardised outputs, unless ``standardize`` is off.
@@ -36,6 +41,14 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
     def _log_density(self, X: Array, Y: Array) -> Array:
         """Return the log density of each row's observed, standardised outputs."""
 
+    @abstractmethod
+    def _interval(self, X: Array, level: float) -> Array:
+        """Return the ends for new standardised outputs, of shape (2, n, D)."""
+
+    @abstractmethod
+    def _draw_outputs(self, rng: Rng, X: Array, size: int) -> Array:
+        """Draw new standardised outputs jointly, in shape (size, n, D)."""
+
     def predict(
         self, X: ArrayLike, return_std: bool = False
     ) -> Array | tuple[Array, Array]:
@@ -49,6 +62,13 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         if self._is_vector:
             mean, std = mean[:, 0], std[:, 0]
         return (mean, std) if return_std else mean
+
+    def predict_interval(
+        self, X: ArrayLike, level: float = 0.95
+    ) -> tuple[Array, Array]:
+        """Return the ends of each output's central interval, for a new observation."""
+        lower, upper = self._as_given(self._interval(self._read_inputs(X), level))
+        return lower, upper
 
     def predict_covariance(self, X: ArrayLike) -> Array:
         """Return the covariance of a new observation at each row, of (n, D, D)."""
@@ -78,6 +98,29 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         tags.target_tags.multi_output = True
         return tags
 
+    def _as_given(self, standardised: Array) -> Array:
+        Y = self._units.restore(standardised)
+        return Y[..., 0] if self._is_vector else Y
+
+    def _observed(self) -> Observed:
+        Y = self._training[1]
+        return Observed("Y", Y[:, 0] if self._is_vector else Y, self.output_names_)
+
+    def _simulate_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
+        if len(rows := self._read_inputs(X)) > _MOST_JOINT:
+            raise ValueError(
+                f"X has {len(rows):,} rows, past the limit of {_MOST_JOINT:,} for "
+                "joint draws. Draw at fewer rows, or use predict."
+            )
+        return self._as_given(self._draw_outputs(rng, rows, n))
+
+    def _in_units(
+        self, rows: Iterable[tuple[Array, Array]]
+    ) -> Iterator[tuple[Array, Array]]:
+        """Take the training rows' log likelihoods and replicates to Y's units."""
+        volumes = ~np.isnan(self._training[1]) @ np.log(self._units.scale)
+        return ((logs - volumes, self._as_given(new)) for logs, new in rows)
+
     def _read_inputs(self, X: ArrayLike) -> Array:
         return read_inputs(self, X, reset=False)
 
@@ -100,6 +143,7 @@ class MultiOutputModel(RegressorMixin, BaseEstimator, ABC):
         observed = ~np.isnan(outputs)
         if unseen := output_names(self, ~observed.any(axis=0)):
             raise ValueError(f"Y's columns {unseen} are all NaN. Leave them out.")
+        self._training = X, outputs
         self._is_vector = np.asarray(Y).ndim == 1
         self._units = Units(np.zeros(outputs.shape[1]), np.ones(outputs.shape[1]))
         if self.standardize:

@@ -5,12 +5,13 @@ from scipy.linalg import blas, solve_triangular
 
 from bayesnp.multioutput.posterior import Posterior
 from bayesnp.multioutput.prior import Entries, Prior
-from bayesnp.numerics.arrays import Array
-from bayesnp.numerics.gaussian import log_density
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import draw_jointly, log_density
 from bayesnp.numerics.linalg import cholesky, invert_lower, log_determinant, lower_gram
 
 # Inflating the diagonal by this share keeps C positive definite in floating point.
 _JITTER = 1e-10
+_MOST_JOINT = 10_000
 
 
 class ExactPosterior(Posterior):
@@ -72,13 +73,38 @@ class ExactPosterior(Posterior):
         return log_density(Y - mean, covariance)
 
     def joint_moments(self, X: Array) -> tuple[Array, Array]:
+        mean, V, doubt = self._predict(X)
+        prior = self.prior.at_rows(X) + np.diag(self.noise**2 + self.offset_variance)
+        jittered = prior * (1 + _JITTER * np.eye(len(self.noise)))
+        return mean, jittered - V @ V.mT + doubt @ doubt.mT
+
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        n, D = len(X), len(self.noise)
+        if n * D > _MOST_JOINT:
+            raise ValueError(
+                f"{n:,} rows of {D:,} outputs are past the limit of {_MOST_JOINT:,} "
+                "values for joint draws. Draw at fewer rows, or use predict."
+            )
+        mean, *parts = self._predict(X)
+        V, doubt = (each.swapaxes(0, 1).reshape(n * D, each.shape[2]) for each in parts)
+        covariance = self._between(Entries.all(X, D)) - V @ V.T + doubt @ doubt.T
+        rest = draw_jointly(rng, covariance, size).reshape(size, D, n).mT
+        return rng.normal(mean + rest, self.noise)
+
+    def precisions(self) -> tuple[Array, Array]:
+        (_, outputs, rows), inverse = self.entries, invert_lower(self.factor)
+        shape = rows.max() + 1, len(self.noise)
+        pulls, roots = np.zeros(shape), np.zeros((*shape, len(rows)))
+        pulls[rows, outputs] = self.residual @ inverse
+        roots[rows, outputs] = (inverse - self.U @ (self.U.T @ inverse)).T
+        return pulls, roots @ roots.mT
+
+    def _predict(self, X: Array) -> tuple[Array, Array, Array]:
+        """Return the mean, and roots of what the data explain and of what β adds."""
         D = len(self.noise)
         cross = self._between(Entries.all(X, D), self.entries)
         V = self._whiten(cross.T).T.reshape(D, len(X), -1).swapaxes(0, 1)
-        mean = V @ self.residual + self.means @ self.along
-        doubt = self.means - V @ self.U  # What not knowing β adds.
-        prior = self.prior.at_rows(X) + np.diag(self.noise**2 + self.offset_variance)
-        return mean, prior * (1 + _JITTER * np.eye(D)) - V @ V.mT + doubt @ doubt.mT
+        return V @ self.residual + self.means @ self.along, V, self.means - V @ self.U
 
     def _between(self, left: Entries, right: Entries | None = None) -> Array:
         matrix = self.prior.between(left, right)

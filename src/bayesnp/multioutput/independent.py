@@ -1,5 +1,6 @@
 """The baseline under which no output tells of another."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import SearchOptions, all_or_nothing, estimator
 from bayesnp.gp import GPRegressor
 from bayesnp.gp.estimator import SampledHyperparameters
@@ -15,7 +17,8 @@ from bayesnp.kernels.elementary import holds_duration
 from bayesnp.kernels.options import OurKernel
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.regression import MAX_OBSERVATIONS, read_noise
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Draws, Parameter
 
 
 @estimator
@@ -91,6 +94,45 @@ class IndependentGPs(SearchOptions, MultiOutputModel):
             if rows.any():
                 total[rows] += model.log_predictive(X[rows], y[rows])
         return total
+
+    def _interval(self, X: Array, level: float) -> Array:
+        return np.stack(
+            [each.predict_interval(X, level) for each in self.estimators_], 2
+        )
+
+    def _draw_outputs(self, rng: Rng, X: Array, size: int) -> Array:
+        return np.stack([each.sample_y(X, size, rng).T for each in self.estimators_], 2)
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        (X, Y), inputs = self._training, column_names(self)
+        parts = [each._draw_posterior(rng, n) for each in self.estimators_]
+        sizes = {len(x.draws) for part in parts for x in part.parameters.values()}
+        n = min(sizes - {1}, default=n)
+        parameters = {
+            f"{output}: {name}": Parameter(draws[:n], dict.fromkeys(axes, inputs))
+            for output, part in zip(self.output_names_, parts, strict=True)
+            for name, (draws, axes) in part.parameters.items()
+        }
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            seen = ~np.isnan(Y.T)
+            # An output is drawn afresh wherever it was not seen.
+            replicates = (
+                self._draw_outputs(rng, X, n)
+                if not seen.all()
+                else np.empty((n, *Y.shape))
+            )
+            for new, *own in zip(
+                replicates, *(part.rows for part in parts), strict=False
+            ):
+                total = np.zeros(len(Y))
+                for d, (logs, values) in enumerate(own):
+                    total[seen[d]] += logs
+                    new[seen[d], d] = values
+                yield total, new
+
+        method = "Each output has draws of its own: see the summaries of estimators_."
+        return Draws(parameters, self._in_units(rows()), method=method)
 
 
 def _in_seconds(kernel: Kernel) -> Kernel:

@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from bayesnp.multioutput.prior import Prior
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.numerics.gaussian import log_density
 
 
 class Posterior(ABC):
@@ -37,3 +40,23 @@ class Posterior(ABC):
     @abstractmethod
     def log_density(self, X: Array, Y: Array) -> Array:
         """Return the log predictive density of each row's observed outputs."""
+
+    @abstractmethod
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        """Draw new observations jointly at the rows, in shape (size, n, D)."""
+
+    @abstractmethod
+    def precisions(self) -> tuple[Array, Array]:
+        """Return C⁻¹y at each training row, (n, D), and its block of C⁻¹, (n, D, D).
+
+        C is the covariance of all that was observed. A gap has zeros.
+        """
+
+    def leave_one_out(self, observed: Mask) -> Array:
+        """Return each training row's log density, given all the other rows."""
+        pulls, blocks = self.precisions()
+        covariances = np.linalg.inv(
+            blocks + ~observed[..., None] * np.eye(len(self.noise))
+        )
+        errors = (covariances @ pulls[..., None])[..., 0]
+        return log_density(np.where(observed, errors, np.nan), covariances)

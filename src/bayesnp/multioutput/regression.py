@@ -1,8 +1,10 @@
 """Fitting and prediction for one Gaussian process over all the outputs."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,9 @@ from bayesnp.multioutput.mixture import Mixture
 from bayesnp.multioutput.prior import Prior
 from bayesnp.multioutput.search import Conditioner, Objective, principal_mixing
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import draw_jointly
+from bayesnp.workflow.covariances import spreads
+from bayesnp.workflow.draws import Draws, Parameter, named
 
 # An exact fit holds up to five matrices of this side, at 0.8 GB each.
 MAX_OBSERVATIONS = 10_000
@@ -28,6 +33,8 @@ _THREADED_OBSERVATIONS = 2000
 # The search starts from the best of these, relative to the inputs' spread.
 _STRETCHES = (1, 1 / 4, 1 / 16, 1 / 64)
 _SIGNAL_SHARE = 0.8
+# Intervals for the hyperparameters need more draws than predictions do.
+_LONG_CHAIN = 100
 
 
 class JointRegression(SearchOptions, MultiOutputModel):
@@ -53,6 +60,10 @@ class JointRegression(SearchOptions, MultiOutputModel):
     @abstractmethod
     def _report(self, prior: Any) -> None:
         """Name the fitted prior's parts, in the data's units."""
+
+    @abstractmethod
+    def _scale_parameters(self, priors: list) -> dict[str, Parameter]:
+        """Name the kernels' parameters, in draws of the prior."""
 
     @property
     def _is_plain(self) -> bool:
@@ -111,7 +122,7 @@ class JointRegression(SearchOptions, MultiOutputModel):
         )
         n_draws = 0 if self._is_plain else count_draws(Y, found.n_iter, self.max_iter)
         points = draws(rng, objective, found.point, n_draws) if n_draws else []
-        return Mixture(found.posterior, objective, points), found.n_iter
+        return Mixture(found.posterior, objective, found.point, points), found.n_iter
 
     def _objective(self, X: Array, Y: Array, rng: Rng) -> Objective:
         n_latent = self._n_latent(Y)
@@ -145,10 +156,57 @@ class JointRegression(SearchOptions, MultiOutputModel):
         return self._mixture.moments(X)
 
     def _covariance(self, X: Array) -> Array:
-        return self._mixture.covariance(X)
+        return self._mixture.joint_moments(X)[1]
 
     def _log_density(self, X: Array, Y: Array) -> Array:
         return self._mixture.log_density(X, Y)
+
+    def _interval(self, X: Array, level: float) -> Array:
+        return self._mixture.interval(X, level)
+
+    def _draw_outputs(self, rng: Rng, X: Array, size: int) -> Array:
+        return self._mixture.draw(rng, X, size)
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        """A row's own f is integrated out: its density is given all the other rows."""
+        objective, mode, points = attrgetter("objective", "mode", "points")(
+            self._mixture
+        )
+        (X, Y), scale, names = self._training, self._units.scale, self.output_names_
+        visits, method = [(n, mode)], "The hyperparameters are held at their mode."
+        if points:
+            n = min(n, _LONG_CHAIN)
+            visits = [(round(n * w), x) for w, x in draws(rng, objective, mode, n)]
+            method = f"{n} draws of the hyperparameters, by Hamiltonian Monte Carlo."
+        drawn = np.array(
+            [x for count, x in visits for _ in range(count if points else 1)]
+        )
+        priors = [objective.prior.at(x[: -len(scale)]) for x in drawn]
+        signal = np.array(
+            [
+                each.at_rows(X[:1]).reshape(-1, len(scale), len(scale))[0]
+                for each in priors
+            ]
+        )
+        parameters = self._scale_parameters(priors)
+        parameters |= spreads(signal * np.outer(scale, scale), names, "signal_")
+        parameters["noise"] = named(
+            scale * np.exp(drawn[:, -len(scale) :]), output=names
+        )
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            seen, logs = ~np.isnan(Y), np.zeros(len(Y))
+            for count, point in visits:
+                posterior = objective.posterior(point)
+                logs[seen.any(axis=1)] = posterior.leave_one_out(seen[seen.any(axis=1)])
+                mean, covariance = Mixture(
+                    posterior, objective, point, []
+                ).joint_moments(X)
+                yield from (
+                    (logs, mean + x) for x in draw_jointly(rng, covariance, count)
+                )
+
+        return Draws(parameters, self._in_units(rows()), method=method)
 
 
 def read_noise(noise: ArrayLike | None, scale: Array) -> Array | None:

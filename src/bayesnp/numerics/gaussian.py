@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 _EM_STEPS = 50
 
@@ -16,6 +16,18 @@ def log_density(Y: Array, covariance: Array) -> Array:
     return -(log_scales + whitened**2 / 2 + observed * np.log(2 * np.pi) / 2).sum(
         axis=-1
     )
+
+
+def low_rank_log_density(Y: Array, shared: Array, own: Array | float) -> Array:
+    """Do the same for Σ = shared sharedᵀ + diag(own), in time linear in D."""
+    observed = ~np.isnan(Y)
+    unit = observed / np.sqrt(own)
+    error, shared = np.nan_to_num(Y) * unit, shared * unit[..., None]
+    factor = np.linalg.cholesky(np.eye(shared.shape[2]) + shared.mT @ shared)
+    explained = np.linalg.solve(factor, shared.mT @ error[..., None])[..., 0]
+    cells = error**2 + observed * np.log(2 * np.pi * own)
+    latents = 2 * np.log(factor.diagonal(axis1=1, axis2=2)) - explained**2
+    return -0.5 * (cells.sum(axis=1) + latents.sum(axis=1))
 
 
 def second_moment(Y: Array) -> Array:
@@ -45,6 +57,18 @@ def correlations(covariance: Array) -> Array:
     """Scale covariances, of shape (..., D, D), to a unit diagonal."""
     std = np.sqrt(covariance.diagonal(axis1=-2, axis2=-1))
     return covariance / (std[..., :, None] * std[..., None, :])
+
+
+def draw_jointly(rng: Rng, covariance: Array, size: int) -> Array:
+    """Draw so many times from each covariance of (..., D, D), as (size, ..., D).
+
+    The symmetric square root exists for a singular covariance, and unlike the
+    eigenvectors it is the same on every machine.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    root = (axes * np.sqrt(np.maximum(variances, 0))[..., None, :]) @ axes.mT
+    z = np.moveaxis(rng.standard_normal((size, *variances.shape)), 0, -2)
+    return np.moveaxis(z @ root, -2, 0)
 
 
 def _observed_block(covariance: Array, observed: np.ndarray) -> Array:

@@ -1,5 +1,6 @@
 """What a model hands to the workflow: its data, and draws from its posterior."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from bayesnp.base.mixed import Levels
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+
+MAXIMUM_LIKELIHOOD = "Estimates by maximum likelihood, which gives no intervals."
+VARIATIONAL = (
+    "Draws from a variational posterior, whose intervals tend to be too narrow."
+)
 
 
 class Observed(NamedTuple):
@@ -72,7 +78,7 @@ class Draws(NamedTuple):
         return cls(parameters, rows, method=method, is_posterior=False)
 
 
-def kept_draws(run: Run, most: int) -> list[Quantities]:
+def kept_draws(run: Run, most: int = sys.maxsize) -> list[Quantities]:
     """Return evenly spaced kept draws, chain after chain, each with its trace."""
     trace, times, n_chains = run.trace(), [*run.kept], len(run.chains)
     each = min(len(times), max(most // n_chains, 1))
@@ -82,6 +88,12 @@ def kept_draws(run: Run, most: int) -> list[Quantities]:
         for chain in range(n_chains)
         for t in chosen
     ]
+
+
+def any_draw(rng: Rng, run: Run) -> Quantities:
+    """Return one of them, at random."""
+    draws = kept_draws(run)
+    return draws[rng.integers(len(draws))]
 
 
 def scalars(draws: Sequence[Quantities], *names: str) -> dict[str, Parameter]:

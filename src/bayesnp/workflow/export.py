@@ -23,9 +23,13 @@ def as_dataset(
     """Give each variable a chain and a draw axis. An estimate is repeated."""
     import xarray as xr
 
-    n_draws = max(n_draws, *(len(each.draws) for each in variables.values()))
+    n_draws = max([n_draws, n_chains, *(len(x.draws) for x in variables.values())])
     shape = n_chains, n_draws // n_chains
-    arrays, coordinates = {}, {"chain": range(n_chains), "draw": range(shape[1])}
+    coordinates: dict[str, Sequence] = {
+        "chain": range(n_chains),
+        "draw": range(shape[1]),
+    }
+    arrays = {}
     for name, (draws, axes) in variables.items():
         values = draws if len(draws) == n_draws else draws.repeat(n_draws, axis=0)
         arrays[name] = ("chain", "draw", *axes), values.reshape(shape + draws.shape[1:])

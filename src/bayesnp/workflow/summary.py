@@ -72,7 +72,7 @@ class Summary:
 
 def tabulate(parameters: dict[str, Parameter], level: float) -> pd.DataFrame:
     """Return a row for each entry of each parameter, as in ``mean[0, height]``."""
-    parts = []
+    parts = [pd.DataFrame(np.empty((0, 4)))]
     for name, (draws, axes) in parameters.items():
         entries = [", ".join(map(str, each)) for each in product(*axes.values())]
         flat = draws.reshape(len(draws), len(entries)).astype(float)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.covariance.estimator import CovarianceModel
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Draws
 
 
 @estimator
@@ -58,3 +59,8 @@ class ConstantCovariance(CovarianceModel):
         else:
             self.covariance_ = self._second_moment(Y)
         return self
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        return self._estimates(
+            rng, n, np.tile(self.covariance_, (len(self._rows), 1, 1))
+        )

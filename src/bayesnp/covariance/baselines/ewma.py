@@ -8,8 +8,9 @@ from scipy.signal import lfilter
 
 from bayesnp.base.fitting import estimator
 from bayesnp.covariance.recursive import RecursiveCovariance
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.gaussian import log_density
+from bayesnp.workflow.draws import Draws, named
 
 # From 0.5 to 1, with memories 1 / (1 − decay) that double every second entry.
 _DECAYS = np.append(1 - 0.5 ** np.arange(1, 13, 0.5), 1.0)
@@ -54,6 +55,9 @@ class ExponentiallyWeightedCovariance(RecursiveCovariance):
 
     def _expect_next(self, covariance: Array) -> Array:
         return covariance
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        return self._estimates(rng, n, self._path[:-1], decay=named([self.decay_]))
 
     def _choose_decay(self) -> float:
         if self.decay is None:

@@ -7,7 +7,8 @@ from bayesnp.base.options import read_count
 from bayesnp.covariance.bekk.likelihood import covariance_path, simulate
 from bayesnp.covariance.bekk.search import estimate, refine, symmetric_root, transition
 from bayesnp.covariance.recursive import RecursiveCovariance
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array, Rng, Seed
+from bayesnp.workflow.draws import Draws, named
 
 MAX_SERIES = 10
 
@@ -73,6 +74,15 @@ class BEKK(RecursiveCovariance):
         A, B = self.arch_, self.garch_
         carried = A.T @ covariance @ A + B.T @ covariance @ B
         return self.intercept_ + _symmetrise(carried)
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        axes = dict.fromkeys(["source", "output"], self.output_names_)
+        own = {
+            "arch": named([self.arch_], **axes),
+            "garch": named([self.garch_], **axes),
+        }
+        persistence = named([self.persistence_])
+        return self._estimates(rng, n, self._path[:-1], persistence=persistence, **own)
 
     def _check_size(self) -> None:
         if (n_series := self._rows.shape[1]) > MAX_SERIES:

@@ -28,19 +28,20 @@ from bayesnp.covariance.wishart.problem import (
     make_prior,
 )
 from bayesnp.covariance.wishart.roots import state_size, with_unit_variance
+from bayesnp.covariance.wishart.workflow import WishartWorkflow
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.kernels import RBF, Kernel
 from bayesnp.kernels.options import OurKernel
 from bayesnp.kernels.starts import from_data
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.gaussian import correlations, log_density
 
 _BATCH_ENTRIES, _BATCH_ROWS = 10**7, 2000
 
 
 @estimator
-class WishartProcess(SamplingOptions, CovarianceModel):
+class WishartProcess(SamplingOptions, WishartWorkflow, CovarianceModel):
     """A covariance matrix that changes with its inputs: Σ(x) = L U(x) U(x)ᵀ Lᵀ.
 
     Each entry of the D × ν matrix U is a Gaussian process, so Σ is Wishart at every
@@ -94,8 +95,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
     _: KW_ONLY
     dof: int | None = None
     mean: ArrayLike | None = None
-    n_warmup: int = 200
-    n_draws: int = 600
+    n_draws: int | None = None
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
@@ -109,6 +109,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
         kernel: Kernel = RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
         if self.kernel is not None:
             kernel = from_data(self.kernel, X.std(axis=0) / 2, 1.0)
+        self._rows = Y
         self._sample(SAMPLER, data, self._prior(data, kernel, dof, mean is None))
         return self
 
@@ -137,7 +138,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
             The draws that replace the old ones; by default the model's ``n_draws``.
         """
         X, Y = self._read_rows(X, Y, reset=False)
-        run = self._fitted_run()
+        run, self._rows = self._fitted_run(), np.vstack([self._rows, Y])
         data, old = run.data.extended(X, Y), run.prior
         prior = self._prior(data, old.kernel, old.dof, old.mean_root.size > 0)
         self._carry_over(
@@ -195,6 +196,10 @@ class WishartProcess(SamplingOptions, CovarianceModel):
             scores.append(logsumexp(each, axis=0) - np.log(len(each)))
         return np.concatenate(scores)
 
+    def _most_draws(self, data: Problem) -> int:
+        """A sweep has a fixed cost, and one that grows with the entries of U."""
+        return max(int(7e6 / (4000 + data.Y.size * (len(data.Y) + 1))) - 100, 400)
+
     def _read_mean(self, n_rows: int, n_series: int) -> Array | None:
         if self.mean is None:
             if n_rows <= n_series:
@@ -231,7 +236,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
         self.traced_rows_ = run.data.traced
 
     def _batches(
-        self, X: Array, *, expected: bool = False
+        self, X: Array, *, expected: bool = False, chosen: Indices | None = None
     ) -> Iterator[tuple[slice, Array]]:
         """Yield some rows at a time, with Σ there as (kept draws, rows, D, D)."""
         run = self._fitted_run()
@@ -245,6 +250,7 @@ class WishartProcess(SamplingOptions, CovarianceModel):
             )
             for seed, each in enumerate(run.interleaved())
         ]
+        draws = draws if chosen is None else [draws[each] for each in chosen]
         new = data.standardise_inputs(X)
         # The low-rank form can be cubic in the old and the new rows together.
         is_markov = state_size(prior.kernel, X.shape[1]) is not None

@@ -15,7 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from bayesnp.base.fitting import all_or_nothing
 from bayesnp.base.labels import check_not_retyped
 from bayesnp.base.targets import read_targets, read_weights
+from bayesnp.gp.classification.workflow import ClassificationWorkflow
 from bayesnp.gp.estimator import MAX_ENTRIES, GaussianProcess, Learnt
+from bayesnp.gp.hyperposterior import Hyperposterior
 from bayesnp.gp.inference.ep import expectation_propagation
 from bayesnp.gp.inference.evidence import Evidence
 from bayesnp.gp.posterior import Mixture
@@ -26,7 +28,6 @@ from bayesnp.gp.search.kernels import (
     search_given,
     search_table,
 )
-from bayesnp.gp.sites import Sites
 from bayesnp.inference.approximate.hyperparameters import Mode
 from bayesnp.kernels import Constant, Kernel
 from bayesnp.kernels.starts import with_numbers
@@ -44,7 +45,7 @@ class LabelFit(NamedTuple):
     kernel: Kernel
     log_evidence: float
     n_iter: int
-    sites: Sites
+    hyperposterior: Hyperposterior
     active: Indices | None = None
     mode: Mode | None = None
 
@@ -52,11 +53,11 @@ class LabelFit(NamedTuple):
     def of(cls, learnt: Learnt) -> Self:
         """Keep what is needed of the fit at the best hyperparameters."""
         conditioned, log_evidence = learnt.fit.conditioned, learnt.fit.log_evidence
-        best = conditioned.prior.kernel, log_evidence, learnt.n_iter, conditioned.sites
-        return cls(learnt.mixture, *best, mode=learnt.mode)
+        best = conditioned.prior.kernel, log_evidence, learnt.n_iter
+        return cls(learnt.mixture, *best, learnt.hyperposterior(), mode=learnt.mode)
 
 
-class Classification(ClassifierMixin, GaussianProcess, ABC):
+class Classification(ClassifierMixin, ClassificationWorkflow, GaussianProcess, ABC):
     """A likelihood p(y | f(x)), with a Gaussian process prior on f."""
 
     likelihood = "probit"
@@ -70,6 +71,7 @@ class Classification(ClassifierMixin, GaussianProcess, ABC):
         X = self._read_training(X)
         self.classes_, codes = _encode(read_targets(self, y, len(X)))
         self._check_size(len(X))
+        self._inputs, self._codes = X, codes
         positives = np.arange(len(self.classes_)) if len(self.classes_) > 2 else [1]
         signs = np.where(np.equal.outer(positives, codes), 1.0, -1.0)
         self._likelihood: Any = LIKELIHOODS[self.likelihood]

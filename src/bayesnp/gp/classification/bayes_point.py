@@ -24,6 +24,7 @@ from bayesnp.kernels import Constant, Kernel, Linear
 from bayesnp.kernels.options import OurKernel
 from bayesnp.kernels.starts import left_out
 from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.workflow.draws import Parameter, named
 
 # Both are shares of f's prior standard deviation. The least keeps EP's matrices well
 # conditioned, and moves the Bayes point far less than EP's own error does.
@@ -152,3 +153,10 @@ class BayesPointMachine(Classification):
         super()._keep(fits)
         self.noise_ = self._per_class(noise)
         self.kernel_ = self._per_class(attrgetter("kernel.right"))
+
+    def _kernel_parameters(
+        self, kernels: list, prefix: str = ""
+    ) -> dict[str, Parameter]:
+        noises = named([float(each.left.variance) ** -0.5 for each in kernels])
+        own = super()._kernel_parameters([each.right for each in kernels], prefix)
+        return own | {f"{prefix}noise": noises}

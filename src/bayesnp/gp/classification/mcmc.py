@@ -12,7 +12,8 @@ from bayesnp.gp.inference import mcmc, nuts
 from bayesnp.gp.posterior import Component, Mixture, SampledPosterior
 from bayesnp.gp.sampled import SampledProcess
 from bayesnp.inference.chains.run import Run
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Draws, kept_draws
 
 # With fewer draws in the overlap, the log evidence may be out by half a nat or more.
 _LEAST_OVERLAP = 10
@@ -44,7 +45,8 @@ class SampledClassification(Classification, SampledProcess, ABC):
             super()._fit_all(X, signs)
             kernels = tuple(fit.kernel for fit in self._fits)
             references = tuple(
-                mcmc.reference(fit.kernel(X), fit.sites) for fit in self._fits
+                mcmc.reference(fit.kernel(X), fit.hyperposterior.sites)
+                for fit in self._fits
             )
             prior = mcmc.Priors(kernels, references, self.likelihood)
             self._sample(mcmc.SAMPLER, mcmc.Data(X, signs), prior)
@@ -78,3 +80,10 @@ class SampledClassification(Classification, SampledProcess, ABC):
             mixture = Mixture([Component(1.0, posterior, self._likelihood)])
             fits.append(fit._replace(mixture=mixture, log_evidence=log_evidence))
         self._keep(fits)
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        if self._run is None or self._run.sampler.name == nuts.NAME:
+            return super()._draw_posterior(rng, n)
+        parameters = self._by_problem([[fit.kernel] for fit in self._fits])
+        draws = ([[(f, 0 * f)] * 2 for f in x["f"]] for x in kept_draws(self._run, n))
+        return Draws(parameters, self._rows(rng, draws), len(self._run.chains))

@@ -16,6 +16,7 @@ from bayesnp.gp.estimator import (
     check_basis_size,
     check_dense_size,
 )
+from bayesnp.gp.hyperposterior import Hyperposterior
 from bayesnp.gp.inference import ivm
 from bayesnp.gp.inference.ep import expectation_propagation
 from bayesnp.gp.inference.laplace import laplace
@@ -227,5 +228,10 @@ class InformativeVectorMachine(Classification):
         conditioned = DensePrior(best.kernel, X[best.active]).condition(best.sites)
         mixture = Mixture([Component(1.0, conditioned.posterior(), self._likelihood)])
         return LabelFit(
-            mixture, best.kernel, best.log_evidence, n_rounds, best.sites, best.active
+            mixture,
+            best.kernel,
+            best.log_evidence,
+            n_rounds,
+            Hyperposterior.of(conditioned),
+            best.active,
         )

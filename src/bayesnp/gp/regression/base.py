@@ -1,7 +1,7 @@
 """Prediction under any likelihood, for either kind of prior."""
 
 from abc import ABC
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from bayesnp.gp.regression.fitting import RegressionFitting
 from bayesnp.gp.regression.predictive import Predictive, draw
 from bayesnp.likelihoods.counts import COUNTS, check_counts
 from bayesnp.likelihoods.noise import Noise
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array, Rng, Seed
 from bayesnp.numerics.batches import row_batches
+from bayesnp.workflow.draws import Draws, Observed, scalars
 
 
 class Regression(Regressor, RegressionFitting, ABC):
@@ -96,6 +97,43 @@ class Regression(Regressor, RegressionFitting, ABC):
         check_dense_size(len(rows), "Draw at fewer rows, or use predict.")
         rng = np.random.default_rng(random_state)
         return draw(rng, mixture, rows, n_samples, latent).T
+
+    def _observed(self) -> Observed:
+        return Observed("y", self._targets)
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        """A row's own f is integrated out: its density is given all the other rows."""
+        posterior, best, places = self._hyperposterior, self._best, self._places
+        points, rest = self._draw_points(rng, posterior, n)
+        models: Any = (
+            posterior.models(points)
+            if points
+            else [(best.likelihood, posterior.prior.kernel)]
+        )
+        kernels = [k.left if self._hides_offset else k for _, k in models]
+        own = [likelihood.parameters() for likelihood, _ in models]
+        parameters = self._kernel_parameters(kernels) | scalars(own, *own[0])
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            y = self._targets[np.unique(places, return_index=True)[1]]
+            fits: Iterable
+            if points:
+                fits = (
+                    (self._likelihood_of(x), x.conditioned)
+                    for x in posterior.fits(points)
+                )
+            else:
+                fits = [(best.likelihood, posterior.prior.condition(posterior.sites))]
+            for likelihood, conditioned in fits:
+                likelihood = likelihood.at_rows(posterior.prior.X)
+                logs = likelihood.log_predictive(y, *conditioned.cavities())[places]
+                std = np.sqrt(conditioned.marginal_variance())
+                for _ in range(1 if points else n):
+                    f = rng.normal(conditioned.mean, std)[places]
+                    yield logs, likelihood.of_rows(places).sample(rng, f)
+
+        method = rest.method and f"{rest.method} The likelihood is {self.likelihood_}."
+        return Draws(parameters, rows(), rest.n_chains, method)
 
     def _latent_mean(self, X: Array) -> Array:
         means = [each.posterior.mean(X) for each in self._components]

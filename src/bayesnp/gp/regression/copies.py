@@ -27,6 +27,12 @@ def originals(X: Array, y: Array) -> Mask:
     return is_first | ~agrees[twin]
 
 
+def places(X: Array, kept: Mask) -> Indices:
+    """Return where each row, or the one that it copies, lies among those kept."""
+    place = np.cumsum(kept) - 1
+    return place if kept.all() else np.where(kept, place, place[_first_with_inputs(X)])
+
+
 def check_no_conflict(X: Array, y: Array, kernel: Kernel | None) -> None:
     """Refuse equal inputs with different targets, for a model without noise."""
     twin = _first_with_inputs(X)

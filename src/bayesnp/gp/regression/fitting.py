@@ -17,7 +17,7 @@ from bayesnp.gp.estimator import GaussianProcess, Learnt
 from bayesnp.gp.inference.evidence import Evidence
 from bayesnp.gp.inference.variational import RegressionFit, regress
 from bayesnp.gp.posterior import Component
-from bayesnp.gp.regression.copies import check_no_conflict, originals
+from bayesnp.gp.regression.copies import check_no_conflict, originals, places
 from bayesnp.gp.search import kernels, likelihoods
 from bayesnp.gp.search.problem import Problem, leader
 from bayesnp.gp.search.series import search_series
@@ -45,6 +45,7 @@ class RegressionFitting(GaussianProcess, ABC):
         X = self._read_training(X)
         y = read_real_targets(self, y, len(X))
         self._check_size(len(X))
+        kept = np.ones(len(X), bool)
         if self.likelihood in COUNTS:
             check_counts(y, self.likelihood)
             if self.noise is not None:
@@ -53,7 +54,8 @@ class RegressionFitting(GaussianProcess, ABC):
             check_no_conflict(X, y, self.kernel and self._kernel(X))
         elif self.noise is None and not self._is_plain:
             kept = originals(X, y)
-            X, y = X[kept], y[kept]
+        self._targets, self._places = y, places(X, kept)
+        X, y = X[kept], y[kept]
         self._has_offset = self._needs_offset(X, y)
         with self._threads(len(X)):
             self._keep(self._learn(self._first_problem(X, y)))
@@ -161,6 +163,7 @@ class RegressionFitting(GaussianProcess, ABC):
                 "rescale X, or use the default kernel."
             )
         self._components, self.n_iter_ = learnt.mixture, learnt.n_iter
+        self._hyperposterior = learnt.hyperposterior()
         posterior = learnt.mixture[0].posterior
         if posterior.kernel is not kernel:
             posterior = fit.conditioned.posterior()

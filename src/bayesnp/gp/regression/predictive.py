@@ -72,18 +72,8 @@ def _staggered_grids(n: int) -> list[Array]:
 
 def draw(rng: Rng, mixture: Mixture, X: Array, n_samples: int, latent: bool) -> Array:
     """Draw jointly at the rows, each draw under one component: (n_samples, n)."""
-    draws = rng.standard_normal((n_samples, len(X)))
-    chosen = np.zeros(n_samples, int)
-    if len(mixture) > 1:
-        chosen = rng.choice(len(mixture), n_samples, p=[c.weight for c in mixture])
-    for index in np.unique(chosen):
-        _, posterior, likelihood = mixture[index]
-        # The symmetric square root exists for a singular covariance, and unlike the
-        # eigenvectors it is the same on every machine.
-        variances, axes = np.linalg.eigh(posterior.covariance(X))
-        f = (draws[chosen == index] @ axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-        f += posterior.mean(X)
-        draws[chosen == index] = (
-            likelihood.centre + f if latent else likelihood.at_rows(X).sample(rng, f)
-        )
-    return draws
+    draws = [
+        likelihood.centre + f if latent else likelihood.at_rows(X).sample(rng, f)
+        for likelihood, f in mixture.draw(rng, X, n_samples)
+    ]
+    return rng.permutation(np.vstack(draws)) if len(draws) > 1 else draws[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 #: Stands for a flat prior, and for no noise, where the outputs' variance is about 1.
 FLAT, LEAST_NOISE = 1e8, 1e-6
@@ -46,9 +46,7 @@ def regress(moments: Moments, variances: Array, noise: Array) -> Weights:
 
     One eigendecomposition gives every S_d, and it needs no v to be above zero.
     """
-    roots = np.sqrt(variances)
-    values, vectors = np.linalg.eigh(roots[:, None] * moments.inputs * roots)
-    basis, values = roots[:, None] * vectors, np.maximum(values, 0)
+    basis, values = _diagonalise(moments, variances)
     stds = 1 / (1 + values / noise[:, None])
     centres = stds * (moments.cross @ basis) / noise[:, None]
     mean, doubt = centres @ basis.T, basis * (stds.T @ (1 / noise)) @ basis.T
@@ -66,6 +64,21 @@ def least_squares(moments: Moments, variances: Array, noise: Array) -> Weights:
     return Weights(
         np.asarray(mean), np.zeros((K, K)), _errors(moments, mean), variances, 0.0
     )
+
+
+def draw_deviations(
+    rng: Rng, moments: Moments, variances: Array, noise: Array, n: int
+) -> Array:
+    """Draw C − E[C] from the q of :func:`regress`, in shape (n, D, K)."""
+    basis, values = _diagonalise(moments, variances)
+    stds = (1 + values / noise[:, None]) ** -0.5
+    return rng.normal(0, stds, (n, *stds.shape)) @ basis.T
+
+
+def _diagonalise(moments: Moments, variances: Array) -> tuple[Array, Array]:
+    roots = np.sqrt(variances)
+    values, vectors = np.linalg.eigh(roots[:, None] * moments.inputs * roots)
+    return roots[:, None] * vectors, np.maximum(values, 0)
 
 
 def _errors(moments: Moments, mean: np.ndarray) -> Array:

@@ -163,9 +163,10 @@ class SamplingMixin:
         """Return the draws to have next, which for a finished run it has already."""
         if n_draws is not None:
             return int(n_draws)
-        return next_length(
-            _judged(run), run.n_draws, budget_for(run.data, self._budget)
-        )
+        return next_length(_judged(run), run.n_draws, self._most_draws(run.data))
+
+    def _most_draws(self, data: Any) -> int:
+        return budget_for(data, self._budget)
 
     @contextmanager
     def _resumed(

@@ -25,7 +25,9 @@ from bayesnp.mixtures.concentration import Grid
 from bayesnp.mixtures.dp.variational import StickBreaking
 from bayesnp.mixtures.infinite import InfiniteMixture
 from bayesnp.mixtures.posterior import Mixture, Posterior
+from bayesnp.mixtures.uncollapsed import Clustering
 from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.workflow.draws import Draws
 
 _MAX_ROWS, _MOST_FOR_ALL = 10_000, 500
 _MAX_WORK = 2 * 10**10
@@ -175,6 +177,14 @@ class BayesianHierarchicalClustering(InfiniteMixture):
 
     def _mixtures(self) -> list[Mixture]:
         return [self._mixture]
+
+    def _clusterings(self, n: int) -> tuple[list[Clustering], Draws]:
+        labels = np.where(self.outliers_, -1, self.labels_)
+        method = (
+            "Draws given the clusters of labels_, which leave out doubt about those."
+        )
+        clustering = Clustering(self._partition, labels, self.concentration_, 0.0)
+        return [clustering] * n, Draws({}, (), method=method)
 
 
 def _bound_of_scales(scales: Array, dof: float, D: int) -> float:

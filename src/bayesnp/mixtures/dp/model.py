@@ -1,6 +1,6 @@
 """The Dirichlet process mixture, and its Pitman–Yor generalisation."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
@@ -16,6 +16,7 @@ from bayesnp.conjugate import Conjugate
 from bayesnp.families.columns import FamilyOption
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.summaries import partitions
 from bayesnp.mixtures.base import Dof
 from bayesnp.mixtures.concentration import Grid
@@ -26,7 +27,9 @@ from bayesnp.mixtures.finite.base import MAX_ENTRIES
 from bayesnp.mixtures.infinite import InfiniteMixture, alone, seat
 from bayesnp.mixtures.posterior import Mixture
 from bayesnp.mixtures.seeding import Points
-from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.mixtures.uncollapsed import Clustering
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import VARIATIONAL, Draws, any_draw, kept_draws, scalars
 
 _DRAWS_TO_FILL = 200
 
@@ -199,7 +202,8 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
         dof = _dof(trace["inverse_dof"].mean())
         labels = partitions.vote([draw["labels"] for draw in kept], best["labels"])
         self._keep_partition(augmented, labels, h, dof, self.discount_)
-        self._reconstruct(self._data, self._draws(run, _DRAWS_TO_FILL))
+        clusterings = map(self._clustering, kept_draws(run, _DRAWS_TO_FILL))
+        self._reconstruct(self._data, (each[:2] for each in clusterings))
 
     def _optimise(self, rng: Rng, points: Points, grid: Grid) -> None:
         most = MAX_ENTRIES // max(self.n_features_in_**2, 10**4)
@@ -222,25 +226,34 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
     def _mixtures(self) -> Iterable[Mixture]:
         if self._q is not None:
             return [self._q.mixture()]
-        return (mixture for mixture, _ in self._draws(self._fitted_run()))
+        draws = kept_draws(self._fitted_run())
+        return (self._clustering(each).mixture for each in draws)
 
-    def _draws(
-        self, run: Run, most: float = np.inf
-    ) -> Iterator[tuple[Mixture, Indices]]:
-        """Yield the kept partitions, or about so many of them, with their labels."""
-        trace, kept = run.trace(), run.draws()
-        names = "inverse_dof", "concentration", "discount"
-        numbers = np.stack(
-            [trace[name][:, [*run.kept]].ravel() for name in names], axis=1
+    def _clustering(self, draw: Quantities) -> Clustering:
+        families = self._blocks.families(draw["hyperparameters"])
+        augmented = self._data.augmented(draw["fills"], draw["scales"])
+        labels, dof = draw["labels"], _dof(float(draw["inverse_dof"]))
+        prior = float(draw["concentration"]), float(draw["discount"])
+        return Clustering(
+            seat(families, augmented, labels, dof, *prior), labels, *prior
         )
-        stride = max(1, int(len(kept) / most))
-        for draw, (inverse_dof, alpha, d) in zip(
-            kept[::stride], numbers[::stride], strict=True
-        ):
-            families = self._blocks.families(draw["hyperparameters"])
-            labels = draw["labels"]
-            augmented = self._data.augmented(draw["fills"], draw["scales"])
-            yield seat(families, augmented, labels, _dof(inverse_dof), alpha, d), labels
+
+    def _clusterings(self, n: int) -> tuple[list[Clustering], Draws]:
+        if (q := self._q) is not None:
+            found = Clustering(
+                q.mixture(), q.labels, self.concentration_, self.discount_
+            )
+            return [found] * n, Draws({}, (), method=VARIATIONAL)
+        draws = kept_draws(run := self._fitted_run(), n)
+        numbers = scalars(
+            draws, "n_clusters", "n_outliers", "concentration", "discount"
+        )
+        return [*map(self._clustering, draws)], Draws(numbers, (), len(run.chains))
+
+    def _any_clustering(self, rng: Rng) -> Clustering:
+        if self._q is not None:
+            return super()._any_clustering(rng)
+        return self._clustering(any_draw(rng, self._fitted_run()))
 
 
 def _dof(inverse: float) -> float:

@@ -20,7 +20,9 @@ from bayesnp.mixtures.finite.em import IN_USE, State, Variational
 from bayesnp.mixtures.finite.search import Search
 from bayesnp.mixtures.finite.weights import DirichletWeights
 from bayesnp.mixtures.posterior import Mixture
-from bayesnp.numerics.arrays import Array, Indices, Seed
+from bayesnp.mixtures.uncollapsed import Clustering
+from bayesnp.numerics.arrays import Array, Indices, Rng, Seed
+from bayesnp.workflow.draws import VARIATIONAL, Draws
 
 MAX_ENTRIES = 10**7
 
@@ -58,6 +60,16 @@ class MixtureByEM(TableMixture):
 
     def _mixtures(self) -> list[Mixture]:
         return [self._mixture]
+
+    def _clusterings(self, n: int) -> tuple[list[Clustering], Draws]:
+        labels = np.where(self.outliers_, -1, self.labels_)
+        clusterings = [Clustering(self._mixture, labels, self.concentration_)] * n
+        if self._mixture.thetas is not None:
+            return clusterings, Draws.of_estimates({}, (), "A mode, found by EM.")
+        return clusterings, Draws({}, (), method=VARIATIONAL)
+
+    def _prior_weights(self, rng: Rng, excess: float) -> tuple[int, float, None]:
+        return self.n_components, self.concentration or excess, None
 
     def _likeliest(self, data: Data) -> Indices:
         return self._mixture.over_rows(data, lambda logs: logs.argmax(axis=1))

@@ -25,7 +25,7 @@ from bayesnp.mixtures.finite.weights import DirichletWeights
 from bayesnp.numerics.arrays import Array
 
 # The prior variance of a component's mean, where the data's variance is 1.
-_MEAN_VARIANCE = 1.0
+MEAN_VARIANCE = 1.0
 
 
 class Analyser(NamedTuple):
@@ -53,6 +53,11 @@ class Analyser(NamedTuple):
         form[0, 0] -= np.linalg.slogdet(precision)[1] + np.log(2 * np.pi * noise).sum()
         reader[0] = np.arange(D + 1) == 0
         return cls(form / 2, reader, covariance)
+
+    @classmethod
+    def given(cls, weights: Array, noise: Array) -> "Analyser":
+        """Do so for a C that is known."""
+        return cls.of(weights, weights.T @ (weights / noise[:, None]), noise)
 
     def moments(self, own: Array) -> Moments:
         """Return the regression's moments, from the component's Σ r ỹỹᵀ."""
@@ -92,11 +97,11 @@ def iterations(
         or data.backgrounds is not None
         or np.isnan(data.parts[0]).any()
     )
-    analysers = [Analyser.of(C, C.T @ (C / noise[:, None]), noise) for C in means]
+    analysers = [Analyser.given(C, noise) for C in means]
     variances = [np.ones(C.shape[1]) for C in means]
     while True:
         tasks = [
-            (analyser.moments(own), np.append(_MEAN_VARIANCE, v[1:]))
+            (analyser.moments(own), np.append(MEAN_VARIANCE, v[1:]))
             for analyser, own, v in zip(analysers, moments, variances, strict=True)
         ]
         errors = np.sum([m_step(*task, noise).errors for task in tasks], axis=0)

@@ -1,6 +1,6 @@
 """The estimator of probabilistic PCA, factor analysis and their mixtures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Self
 
@@ -31,6 +31,7 @@ from bayesnp.mixtures.finite.assignment import sum_shares
 from bayesnp.mixtures.finite.base import MAX_ENTRIES
 from bayesnp.mixtures.finite.em import IN_USE
 from bayesnp.mixtures.mfa.em import Analyser, Fit, iterations, principal_axes
+from bayesnp.mixtures.mfa.workflow import AnalysersWorkflow
 from bayesnp.mixtures.outliers import mean_share
 from bayesnp.mixtures.seeding import Points
 from bayesnp.numerics.arrays import Array, Indices, Seed
@@ -40,6 +41,7 @@ from bayesnp.numerics.arrays import Array, Indices, Seed
 class FactorAnalyzers(
     TakesGaps,
     MeanScore,
+    AnalysersWorkflow,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
     BaseEstimator,
@@ -116,8 +118,9 @@ class FactorAnalyzers(
             self.n_components, "n_components", 1, MAX_ENTRIES // max(D**2, 10**4)
         )
         self._units, points = robust_units(numbers), Points.of(numbers)
+        self._numbers, self._is_bayesian = numbers, self.inference == "variational"
         self._background = None
-        if points.is_wild.any() and self.inference == "variational":
+        if points.is_wild.any() and self._is_bayesian:
             self._background = GaussianHyperprior.of(numbers).log_background
         if self.isotropic and (varies := np.ptp(points.Z, axis=0) > 0).any():
             self._units.scale[:] = np.sqrt(np.mean(varies * self._units.scale**2))
@@ -194,9 +197,11 @@ class FactorAnalyzers(
     def _log_scales(self, data: Data) -> Array:
         return ~np.isnan(data.parts[0][:, 1:]) @ np.log(self._units.scale)
 
-    def _condition(self, data: Data) -> tuple[Array, Array]:
+    def _condition(
+        self, data: Data, analysers: Sequence[Analyser] = ()
+    ) -> tuple[Array, Array]:
         """Return log joints, an outlier's last, and ỹ as each component fills it."""
-        forms = np.array([each.form for each in self._analysers])
+        forms = np.array([each.form for each in analysers or self._analysers])
         filled, logs = complete(-2 * forms, data.parts[0])
         logs += np.einsum("sni,sni->sn", filled @ forms, filled)
         last = (
@@ -215,9 +220,8 @@ class FactorAnalyzers(
         self.n_factors_ = weights[..., 1:].any(axis=1).sum(axis=1)
         self._n_features_out = K = max(int(self.n_factors_.max()), 1)
         weights = np.pad(weights, [(0, 0), (0, 0), (0, 1)])[..., : 1 + K]
-        self._analysers = [
-            Analyser.of(C, C.T @ (C / noise[:, None]), noise) for C in weights
-        ]
+        self._analysers = [Analyser.given(C, noise) for C in weights]
+        self._fit = Fit(fit.moments[kept], [*weights], noise)
         self.weights_ = counts[kept] / counts[kept].sum()
         self.means_ = self._units.restore(weights[..., 0])
         self.loadings_ = self._units.scale * weights[..., 1:].mT

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count, one_of
 from bayesnp.gp.estimator import Hyperparameters
@@ -16,6 +17,7 @@ from bayesnp.multioutput.convolved.sparse import APPROXIMATIONS
 from bayesnp.multioutput.regression import JointRegression
 from bayesnp.multioutput.search import Conditioner, starting_lengthscales
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Parameter, named
 
 # A sparse fit holds about a dozen arrays of this many entries, at 0.4 GB each.
 MAX_ENTRIES = 50_000_000
@@ -36,6 +38,14 @@ class _Convolved(JointRegression):
         latent = np.outer(factors, starting_lengthscales(X))
         blur = np.full((*mixing.T.shape, X.shape[1]), _FIRST_BLUR)
         return ConvolvedPrior(np.log(latent), blur, mixing.T)
+
+    def _scale_parameters(self, priors: list) -> dict[str, Parameter]:
+        axes = {
+            "latent": None,
+            "output": self.output_names_,
+            "input": column_names(self),
+        }
+        return {"lengthscale": named([each.lengthscales for each in priors], **axes)}
 
     def _report(self, prior: ConvolvedPrior) -> None:
         self.mixing_ = prior.mixing * self._units.scale

@@ -16,7 +16,8 @@ from bayesnp.multioutput.convolved.inducing import (
 )
 from bayesnp.multioutput.convolved.prior import ConvolvedPrior
 from bayesnp.multioutput.posterior import Posterior
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import low_rank_log_density
 from bayesnp.numerics.linalg import cholesky, invert_lower, log_determinant
 
 # Λ gains this share of the prior variance, which rounding in K − VVᵀ cannot undo.
@@ -36,6 +37,10 @@ class SparsePosterior(Posterior):
     @abstractmethod
     def _solve(self, values: Array) -> tuple[Array, float]:
         """Return Λ⁻¹ values, for values of shape (D, n, k), and log |Λ|."""
+
+    @abstractmethod
+    def _diagonal(self) -> Array:
+        """Return that of Λ⁻¹, of shape (D, n)."""
 
     @abstractmethod
     def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
@@ -78,9 +83,7 @@ class SparsePosterior(Posterior):
 
     def gradient(self) -> tuple[Array, Array]:
         # The derivative by the covariance is ½(FFᵀ − Λ⁻¹), with F = [Λ⁻¹V root, α].
-        mean = self.root @ self.along
-        mix = np.block([[self.root, -mean[:, None]], [np.zeros_like(mean), 1.0]])
-        F = np.tensordot(self.solved, mix, 1)
+        mean, F = self.root @ self.along, self._roots()
         traces, by_V, by_point = self._through_kept(np.dstack([F, self.lost]))
         by_V = by_V + np.tensordot(F, np.vstack([-self.root.T, mean]), 1)
         by_point = by_point + self.projection.gradient(by_V, self.V, self.X)
@@ -97,14 +100,24 @@ class SparsePosterior(Posterior):
 
     def log_density(self, X: Array, Y: Array) -> Array:
         mean, shared, own = self._predict(X)
-        observed = ~np.isnan(Y)
-        unit = observed / np.sqrt(own)
-        error, shared = np.nan_to_num(Y - mean) * unit, shared * unit[..., None]
-        factor = np.linalg.cholesky(np.eye(len(self.root)) + shared.mT @ shared)
-        explained = np.linalg.solve(factor, shared.mT @ error[..., None])[..., 0]
-        cells = error**2 + observed * np.log(2 * np.pi * own)
-        latents = 2 * np.log(factor.diagonal(axis1=1, axis2=2)) - explained**2
-        return -0.5 * (cells.sum(axis=1) + latents.sum(axis=1))
+        return low_rank_log_density(Y - mean, shared, own)
+
+    def draw(self, rng: Rng, X: Array, size: int) -> Array:
+        mean, shared, own = self._predict(X)
+        latents = rng.standard_normal((len(self.root), size))
+        return rng.normal(mean + np.moveaxis(shared @ latents, -1, 0), np.sqrt(own))
+
+    def precisions(self) -> tuple[Array, Array]:
+        F = self._roots().swapaxes(0, 1)
+        own = (self._diagonal() - np.square(self.lost).sum(axis=2)).T
+        shared = F[..., :-1] @ F[..., :-1].mT
+        return F[..., -1], own[..., None] * np.eye(len(self.noise)) - shared
+
+    def _roots(self) -> Array:
+        """Return Λ⁻¹V root, and last α = C⁻¹y, in shape (D, n, M + 1)."""
+        mean = self.root @ self.along
+        mix = np.block([[self.root, -mean[:, None]], [np.zeros_like(mean), 1.0]])
+        return np.tensordot(self.solved, mix, 1)
 
     def _predict(self, X: Array) -> tuple[Array, Array, Array]:
         """Return the mean, and the covariance as shared sharedᵀ + diag(own)."""
@@ -152,6 +165,9 @@ class Fitc(SparsePosterior):
         self.inverse = self.observed / diagonal
         return values * self.inverse[..., None], np.log(diagonal[self.observed]).sum()
 
+    def _diagonal(self) -> Array:
+        return self.inverse
+
     def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
         by_diagonal = (np.einsum("dnm,dnm->dn", F, F) - self.inverse) / 2
         traces = by_diagonal.sum(axis=1)
@@ -176,6 +192,9 @@ class Pitc(SparsePosterior):
         self.inverse = np.linalg.inv(blocks) * both_observed
         log_det = 2 * np.log(factors.diagonal(axis1=1, axis2=2)).sum()
         return self.inverse @ values, log_det
+
+    def _diagonal(self) -> Array:
+        return self.inverse.diagonal(axis1=1, axis2=2)
 
     def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
         by_blocks = (F @ F.mT - self.inverse) / 2

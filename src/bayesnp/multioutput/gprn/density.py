@@ -9,6 +9,8 @@ Student t about the posterior that f̂ would have if those variances did not dep
 it.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import stats
 from scipy.special import logsumexp
@@ -16,16 +18,18 @@ from scipy.special import logsumexp
 from bayesnp.multioutput.gprn.posterior import Marginals
 from bayesnp.numerics.arrays import Array
 
-_DOF = 3
+_PROPOSAL = stats.t(3)
 _LOG2_DRAWS, _LOG2_LEAST_EACH = 10, 3
 
 
-def fixed_whitened(seed: int, n_components: int, n_nodes: int) -> Array:
-    """Return evenly spread Student t draws, of shape (S, draws, q)."""
+def fixed_whitened(
+    seed: int, n_components: int, n_nodes: int, distribution: Any = _PROPOSAL
+) -> Array:
+    """Return evenly spread draws, by default Student's, of shape (S, draws, q)."""
     power = max(_LOG2_DRAWS, _LOG2_LEAST_EACH + (n_components - 1).bit_length())
     uniform = stats.qmc.Sobol(n_nodes, bits=52, rng=seed).random_base2(power)
     each = 2 ** (power - (n_components - 1).bit_length())
-    return stats.t.ppf(uniform, _DOF).reshape(-1, each, n_nodes)[:n_components]
+    return distribution.ppf(uniform).reshape(-1, each, n_nodes)[:n_components]
 
 
 def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array:
@@ -42,7 +46,7 @@ def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array
     centre = (Y[:, None] - mean @ W) @ pull.mT @ root.mT
     z = (centre + whitened[:, None]) @ root
     log_volume = np.log(root.diagonal(axis1=-2, axis2=-1)).sum(axis=-1, keepdims=True)
-    log_proposal = stats.t.logpdf(whitened, _DOF).sum(axis=-1)[:, None] - log_volume
+    log_proposal = _PROPOSAL.logpdf(whitened).sum(axis=-1)[:, None] - log_volume
 
     f = mean + std * z
     variance = noise + f**2 @ W_variance

@@ -118,11 +118,11 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and outputs Y, of (n, D) or (n,)."""
         self._forget_draws()
-        self._inputs, Y = self._read_every_row(X, Y)
+        X, Y = self._read_every_row(X, Y)
         self._flat = flat_outputs(Y)
         Y, rows = self._informative_part(Y)
         self._informative = rows
-        self._data = data = Observations.of(self._inputs[rows], Y[rows])
+        self._data = data = Observations.of(X[rows], Y[rows])
         data.check_size(self.n_nodes)
         hyper, self._variance_prior = self._first_guess(data)
         n_kernel = len(hyper.node_kernel.theta) + len(hyper.weight_kernel.theta)
@@ -170,8 +170,12 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
             The draws that replace the old ones; by default the model's ``n_draws``.
         """
         X, Y = self._read_rows(X, Y)
+        old_X, old_Y = self._training
+        self._training = (
+            np.vstack([old_X, X]),
+            np.vstack([old_Y, self._units.restore(Y)]),
+        )
         Y, informative = self._informative_part(Y)
-        self._inputs = np.vstack([self._inputs, X])
         self._informative = np.append(self._informative, informative)
         if not informative.any():
             return self
@@ -204,7 +208,7 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         the same input, it knows the node noise that the row's other outputs reveal.
         """
         check_is_fitted(self)
-        signal = self._moments(self._inputs)[0]
+        signal = self._moments(self._training[0])[0]
         if self._run is None:
             nodes, _, weights = self._fitted_moments
             guess = np.vstack([at.weights[0] for at in self._marginals(self._data.X)])
@@ -212,8 +216,7 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
             signal[self._informative] = np.einsum("jn,jnd->nd", nodes, weights)
         else:
             signal[self._informative] = self._run.mean("signal")
-        signal = self._units.restore(signal)
-        return signal[:, 0] if self._is_vector else signal
+        return self._as_given(signal)
 
     def _informative_part(self, Y: Array) -> tuple[Array, np.ndarray]:
         """Hide a flat output's repeated zeros, and mark the rows with anything left."""

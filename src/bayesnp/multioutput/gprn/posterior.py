@@ -17,6 +17,7 @@ from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.variational import Approximation
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.batches import row_batches
+from bayesnp.numerics.gaussian import draw_jointly
 
 
 class Functions(NamedTuple):
@@ -40,10 +41,9 @@ class Functions(NamedTuple):
         """Draw jointly at the rows, in shape (len(components), n, functions)."""
         a = self._features(X)
         mean = a @ self.whitened[components]
-        # The symmetric root exists for a singular matrix, and has no arbitrary signs.
-        variances, axes = np.linalg.eigh(self.kernel(X) - a @ a.T)
-        root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-        return mean + root @ rng.standard_normal(mean.shape)
+        size = mean.size // len(X)
+        rest = draw_jointly(rng, self.kernel(X) - a @ a.T, size)
+        return mean + rest.reshape(len(components), -1, len(X)).mT
 
     def _features(self, X: Array) -> Array:
         return self.kernel(X, self.basis) @ self.root.T

@@ -1,18 +1,23 @@
 """What a fitted network says about new inputs, however it was fitted."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import norm
 
-from bayesnp.base.options import one_of, read_count
-from bayesnp.base.workers import one_thread
+from bayesnp.base.columns import column_names
+from bayesnp.base.options import one_of
 from bayesnp.multioutput.estimator import MultiOutputModel
 from bayesnp.multioutput.gprn.density import fixed_whitened, log_density
-from bayesnp.multioutput.gprn.observations import MAX_ENTRIES, MAX_ROWS
-from bayesnp.multioutput.gprn.posterior import Marginals, Posterior
-from bayesnp.numerics.arrays import Array, Seed
-from bayesnp.numerics.gaussian import correlations
+from bayesnp.multioutput.gprn.observations import MAX_ENTRIES
+from bayesnp.multioutput.gprn.posterior import Marginals, Posterior, times
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import correlations, low_rank_log_density
+from bayesnp.workflow.covariances import kernel_parameters
+from bayesnp.workflow.curves import mixture_interval
+from bayesnp.workflow.draws import Draws, named
 
 _PARTS = ("predictive", "signal", "noise")
 
@@ -56,24 +61,63 @@ class NetworkPrediction(MultiOutputModel):
         weights = np.concatenate([at.weights.mean(axis=0) for at in batches])
         return weights * self._units.scale[:, None]
 
-    def sample_y(
-        self, X: ArrayLike, n_samples: int = 1, random_state: Seed = None
-    ) -> Array:
-        """Draw new observations jointly at the rows, in shape (n, D, n_samples).
+    def _draw_outputs(self, rng: Rng, X: Array, size: int) -> Array:
+        return self._posterior.draw(rng, X, size)
 
-        If Y was a vector at ``fit``, the shape is (n, n_samples).
-        """
-        read_count(n_samples, "n_samples")
-        X, rng = self._read_inputs(X), np.random.default_rng(random_state)
-        if len(X) > MAX_ROWS:
-            raise ValueError(
-                f"X has {len(X):,} rows, past the limit of {MAX_ROWS:,} for joint "
-                "draws. Draw at fewer rows, or use predict."
+    def _interval(self, X: Array, level: float) -> Array:
+        """Given the nodes, each output is Gaussian. So mix over even draws of them."""
+        (S, D, q), ends = self._posterior.shape, []
+        z = fixed_whitened(self._density_seed, S, q, norm)[:, :, None, None]
+        for _, at in self._posterior.batches(X, copies=z.shape[1]):
+            f = at.nodes[:, None, :, None] + np.sqrt(at.node_variances)[:, None] * z
+            means = np.sum(at.weights[:, None] * f, axis=-1)
+            variances = np.sum(at.weight_variances * f**2, axis=-1)
+            stds, shape = (
+                np.sqrt(variances + self._posterior.hyper.noise),
+                (S * z.shape[1], -1),
             )
-        with one_thread():
-            draws = self._posterior.draw(rng, X, n_samples)
-        draws = np.moveaxis(self._units.restore(draws), 0, -1)
-        return draws[:, 0] if self._is_vector else draws
+            ends.append(
+                mixture_interval(means.reshape(shape), stds.reshape(shape), level)
+            )
+        return np.hstack(ends).reshape(2, len(X), D)
+
+    def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
+        """A row's own latent variable is its nodes' noise, which is integrated out."""
+        (X, Y), hyper = self._training, self._posterior.hyper
+        n_chains, S = (
+            len(self._run.chains) if self._run else 1,
+            self._posterior.shape[0],
+        )
+        n = min(n // n_chains * n_chains, S) if self._run else n
+        weights = np.concatenate([at.weights.mean(0) for at in self._marginals(X)])
+        inputs, scale = column_names(self), self._units.scale
+        parameters = {
+            **kernel_parameters([hyper.node_kernel], inputs, "node "),
+            **kernel_parameters([hyper.weight_kernel], inputs, "weight "),
+            "node_variance": named([hyper.signal], node=None),
+            "node_noise": named([np.sqrt(hyper.node_noise)], node=None),
+            "noise": named([np.sqrt(hyper.noise) * scale], output=self.output_names_),
+            "mean_weight": named(
+                [weights.mean(0) * scale[:, None]], output=self.output_names_, node=None
+            ),
+        }
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            targets, roots = self._units.standardise(Y), np.sqrt(hyper.node_noise)
+            marginals = self._posterior.marginals(X)
+            smooth = np.maximum(marginals.node_variances - hyper.node_noise, 0)
+            for s in np.arange(n) * S // n:
+                f = rng.normal(marginals.nodes[s], np.sqrt(smooth))
+                W = rng.normal(
+                    marginals.weights[s], np.sqrt(marginals.weight_variances)
+                )
+                logs = low_rank_log_density(
+                    targets - times(W, f), W * roots, hyper.noise
+                )
+                yield logs, rng.normal(times(W, rng.normal(f, roots)), hyper.noise**0.5)
+
+        method = "" if self._run else "Variational Bayes, with these held at estimates."
+        return Draws(parameters, self._in_units(rows()), n_chains, method)
 
     def _marginals(self, X: Array) -> Iterator[Marginals]:
         return (at for _, at in self._posterior.batches(X))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count
 from bayesnp.gp.estimator import Hyperparameters
@@ -16,6 +17,8 @@ from bayesnp.multioutput.lmc.prior import CoregionalPrior, sizes
 from bayesnp.multioutput.regression import JointRegression
 from bayesnp.multioutput.search import starting_lengthscales
 from bayesnp.numerics.arrays import Array
+from bayesnp.workflow.covariances import kernel_parameters
+from bayesnp.workflow.draws import Parameter
 
 
 @estimator
@@ -120,6 +123,13 @@ class CoregionalGP(JointRegression):
         ]
         mixing = np.array(np.hsplit(mixing, len(kernels))) / sizes(kernels, X)
         return CoregionalPrior(kernels, mixing)
+
+    def _scale_parameters(self, priors: list) -> dict[str, Parameter]:
+        found: dict[str, Parameter] = {}
+        for q, draws in enumerate(zip(*(each.kernels for each in priors), strict=True)):
+            prefix = f"kernel {q}: " * (len(priors[0].kernels) > 1)
+            found |= kernel_parameters(draws, column_names(self), prefix)
+        return found
 
     def _report(self, prior: CoregionalPrior) -> None:
         self.kernels_ = prior.kernels

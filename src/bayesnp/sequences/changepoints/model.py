@@ -16,9 +16,10 @@ from bayesnp.base.robust import robust_units
 from bayesnp.base.scaling import Units
 from bayesnp.families import negative_binomial
 from bayesnp.families.base import Options
-from bayesnp.numerics.arrays import Array, Seed
+from bayesnp.numerics.arrays import Array, Rng, Seed
 from bayesnp.sequences.changepoints import posterior, segments
 from bayesnp.sequences.changepoints.segments import COUNTS, KINDS, Series
+from bayesnp.sequences.changepoints.workflow import SegmentsWorkflow
 from bayesnp.sequences.hmm.forecast import MAX_HORIZON, N_PATHS, summarise
 from bayesnp.sequences.noise import dequantise, find_outliers
 from bayesnp.sequences.timeline import read_timeline, split_dates
@@ -29,7 +30,7 @@ _USUAL_UPDATES, _MOST_UPDATES, _FEWEST_CANDIDATES = 12 * 10**6, 10**9, 48
 
 
 @estimator
-class BayesianChangepoints(TakesGaps, BaseEstimator):
+class BayesianChangepoints(TakesGaps, SegmentsWorkflow, BaseEstimator):
     """A series cut into independent segments, of unknown number and places.
 
     Each step begins a new segment with the same probability. The segments' parameters
@@ -102,7 +103,7 @@ class BayesianChangepoints(TakesGaps, BaseEstimator):
         if np.isnan(X).all(axis=0).any():
             raise ValueError("Every step of a column of X is missing (NaN).")
         self._timeline = timeline = read_timeline(dates, len(X), y=y)
-        X = timeline.to_steps(X)
+        self._values = X = timeline.to_steps(X)
         outliers = find_outliers(X)
         X = np.where(outliers, np.nan, X)
         # A change within a gap shows at the next step that is observed.
@@ -129,7 +130,7 @@ class BayesianChangepoints(TakesGaps, BaseEstimator):
         self.states_ = timeline.to_rows(changes.searchsorted(range(len(X)), "right"))
         self.outliers_ = timeline.to_rows(outliers)
         self.rate_, self.log_evidence_ = filtered.rate, filtered.log_evidence + log_base
-        self._last, self._kinds = filtered.last, series.kinds
+        self._series, self._filtered = series, filtered
         self._forecast_seed = np.random.default_rng(self.random_state).integers(2**63)
         return self
 
@@ -142,17 +143,21 @@ class BayesianChangepoints(TakesGaps, BaseEstimator):
         check_is_fitted(self)
         n = read_count(n, "n", 1, MAX_HORIZON // len(self._varies))
         read_real(level, "level", 0, 1, "()")
-        rng, last = np.random.default_rng(self._forecast_seed), self._last
-        slots = rng.choice(len(last.logs), N_PATHS, p=np.exp(last.logs))
-        kinds = self._kinds[last.labels[slots] % len(self._kinds)]
+        futures = self._futures(np.random.default_rng(self._forecast_seed), n, N_PATHS)
+        table = summarise(futures, level, pd.Index(column_names(self)))
+        return table.set_axis(self._timeline.future(n))
+
+    def _futures(self, rng: Rng, n: int, n_paths: int) -> Array:
+        """Continue the last segment, in shape (n, n_paths, D)."""
+        last, kinds = self._filtered.last, self._series.kinds
+        slots = rng.choice(len(last.logs), n_paths, p=np.exp(last.logs))
         times = len(self._timeline.first) + np.arange(n, dtype=float)
-        futures = np.zeros((n, N_PATHS, len(self._varies)))
+        futures = np.zeros((n, n_paths, len(self._varies)))
         if self._varies.any():
+            kinds = kinds[last.labels[slots] % len(kinds)]
             paths = segments.simulate(rng, last.statistics[slots], kinds, times)
             futures[..., self._varies] = paths
-        columns = pd.Index(column_names(self))
-        table = summarise(self._units.restore(futures), level, columns)
-        return table.set_axis(self._timeline.future(n))
+        return self._units.restore(futures)
 
     def _n_slots(self, T: int, D: int) -> int:
         usual = max(_USUAL_UPDATES // (T * D), _FEWEST_CANDIDATES)

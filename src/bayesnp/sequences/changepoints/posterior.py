@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.sequences.changepoints import recursions
 from bayesnp.sequences.changepoints.segments import Series
 
@@ -100,6 +100,23 @@ def best_segments(series: Series, filtered: Filtered) -> tuple[Indices, Indices]
         end = labels[-1] // K
     starts, kinds = np.divmod(labels[::-1], K)
     return starts, series.kinds[kinds]
+
+
+def draw_segments(
+    rng: Rng, series: Series, filtered: Filtered, n: int
+) -> list[tuple[Indices, Indices]]:
+    """Draw n segmentations from the end back, as starts and places among the kinds."""
+    K, ends = len(series.kinds), np.full(n, len(series.values))
+    drawn: list[list[int]] = [[] for _ in range(n)]
+    for steps, saved in reversed(filtered.checkpoints.items()):
+        _, labels, weights = _advance(series, deepcopy(saved), filtered.rate, steps)
+        while (row := ends.max() - 1 - steps.start) >= 0:
+            waiting = np.flatnonzero(ends == ends.max())
+            chosen = rng.choice(labels[row], len(waiting), p=weights[row])
+            ends[waiting] = chosen // K
+            for draw, label in zip(waiting, chosen, strict=True):
+                drawn[draw].append(label)
+    return [np.divmod(each[::-1], K) for each in drawn]
 
 
 def _advance(

@@ -13,6 +13,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln
 
 from bayesnp.numerics.arrays import Array, Indices, Rng
@@ -104,29 +105,74 @@ def add_count(s: Array, y: float) -> float:
     return s[_LOG_NORMALISER] - before
 
 
+@njit
+def segment_statistics(series: Series, starts: Indices, kinds: Indices) -> Array:
+    """Return those of each segment, (segments, D, 12). ``kinds`` index the series'."""
+    (T, D), statistics = series.values.shape, series.empty[kinds]
+    for j in range(len(starts)):
+        kind = series.kinds[kinds[j]]
+        for t in range(starts[j], starts[j + 1] if j + 1 < len(starts) else T):
+            for d in range(D):
+                s, y = statistics[j, d], series.values[t, d]
+                if kind == COUNTS and not math.isnan(y):
+                    add_count(s, y)
+                elif not math.isnan(y):
+                    add_measurement(s, kind, y, series.times[t], series.constants)
+    return statistics
+
+
+def draw_steps(
+    rng: Rng, series: Series, starts: Indices, kinds: Indices
+) -> tuple[Array, Array]:
+    """Draw the parameters. Return each step's mean given those before it, (T, D).
+
+    Also return its noise's standard deviation, or for counts the r of their dispersion.
+    """
+    s = np.moveaxis(segment_statistics(series, starts, kinds), 2, 0)
+    values, times = series.values, series.times[:, None]
+    of_step = np.searchsorted(starts, np.arange(len(values)), "right") - 1
+    if series.kinds[0] == COUNTS:
+        return (s[_R] * _draw_odds(rng, s))[of_step], s[_R][of_step]
+    noise, first, a, b = (each[of_step] for each in _draw_regression(rng, s))
+    kind, onset = series.kinds[kinds][of_step, None], s[_ONSET][of_step]
+    last = pd.DataFrame(values).ffill().shift().to_numpy()
+    u = np.where(kind == TREND, times - onset, np.where(times > onset, last - first, 0))
+    return first + a + b * np.where(s[_N][of_step] > 0, u, 0), noise
+
+
+def _draw_odds(rng: Rng, s: Array) -> Array:
+    return rng.gamma(s[_BETA]) / rng.gamma(s[_ALPHA])
+
+
+def _draw_regression(rng: Rng, s: Array) -> tuple[Array, Array, Array, Array]:
+    """Draw σ, y₁, a and b. A column with no value in its segment could be anywhere."""
+    noise = np.sqrt(s[_SQUARES] / rng.chisquare(DOF + s[_N]))
+    for_a, for_b, for_first = noise * rng.standard_normal((3, *noise.shape))
+    slope = s[_AB] / s[_AA]
+    a = s[_A] + np.sqrt(s[_AA]) * for_a
+    b = s[_B] + slope * (a - s[_A])
+    b += np.sqrt(np.maximum(s[_BB] - slope * s[_AB], 0)) * for_b
+    first = np.where(s[_N] > 0, s[_FIRST], for_first * np.sqrt(DOF / s[_SQUARES]))
+    return noise, first, a, b
+
+
+def draw_counts(rng: Rng, r: Array, odds: Array, shape: tuple[int, ...]) -> Array:
+    """Draw negative binomial counts, whose mean is r times the odds."""
+    return rng.poisson(np.minimum(rng.gamma(r, odds, shape), 1e18)).astype(float)
+
+
 def simulate(rng: Rng, statistics: Array, kinds: Indices, times: Array) -> Array:
     """Continue segments (paths, D, 12) to these times, as (times, paths, D)."""
     s, kind = np.moveaxis(statistics, 2, 0), kinds[:, None]
     shape = len(times), *s[_N].shape
     if kinds[0] == COUNTS:
-        odds = rng.gamma(s[_BETA]) / rng.gamma(s[_ALPHA])
-        return rng.poisson(np.minimum(rng.gamma(s[_R], odds, shape), 1e18)).astype(
-            float
-        )
-    noise = np.sqrt(s[_SQUARES] / rng.chisquare(DOF + s[_N]))
-    for_a, for_b, for_first = noise * rng.standard_normal((3, *shape[1:]))
-    slope = s[_AB] / s[_AA]
-    a = s[_A] + np.sqrt(s[_AA]) * for_a
-    b = s[_B] + slope * (a - s[_A])
-    b += np.sqrt(np.maximum(s[_BB] - slope * s[_AB], 0)) * for_b
+        return draw_counts(rng, s[_R], _draw_odds(rng, s), shape)
+    noise, first, a, b = _draw_regression(rng, s)
     is_trend, last = kind == TREND, s[_LAST] - s[_FIRST]
     # An explosive autoregression goes on as a random walk, from the same next step.
     tame = np.where(is_trend, 0, b.clip(-_MOST_PERSISTENT, _MOST_PERSISTENT))
     a += np.where(is_trend, 0, b - tame) * last
-    # A column that has been missing since the change could be anywhere.
-    is_seen = s[_N] > 0
-    first = np.where(is_seen, s[_FIRST], for_first * np.sqrt(DOF / s[_SQUARES]))
-    onset, latest = np.where(is_seen, s[[_ONSET, _LATEST]], times[0] - 1)
+    onset, latest = np.where(s[_N] > 0, s[[_ONSET, _LATEST]], times[0] - 1)
     futures = noise * rng.standard_normal(shape)
     for future, time in zip(futures, times, strict=True):
         # The first step may come after a gap, through which an autoregression runs.

@@ -11,20 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.inputs import read_inputs
 from bayesnp.base.options import read_positive, whole
-from bayesnp.base.table import Table, standardised
+from bayesnp.base.table import standardised
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.sequences.factorial.sampler import SAMPLER, Prior
 from bayesnp.sequences.factorial.switches import count_switches, joint_chain, simulate
+from bayesnp.sequences.factorial.workflow import FactorialWorkflow
 from bayesnp.sequences.hmm import forecast
 from bayesnp.sequences.hmm.base import check_cells
 from bayesnp.sequences.hmm.forward_backward import forward, smooth
 from bayesnp.sequences.noise import find_lone_wild
-from bayesnp.sequences.reading import Steps, whole_steps
+from bayesnp.sequences.reading import Steps, read_values
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
 
@@ -32,7 +32,7 @@ _MOST_SOURCES, _MOST_JOINT = 100, 10
 
 
 @estimator
-class FactorialHMM(SamplingOptions, SequenceTransformer):
+class FactorialHMM(SamplingOptions, FactorialWorkflow, SequenceTransformer):
     """A sum of sources, each of which switches on and off by its own Markov chain.
 
     While it is on, a source adds its own vector to each step. An intercept and Gaussian
@@ -92,8 +92,14 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
         The columns must be numbers, and a step is missing whole or not at all.
         """
         K = self.n_sources and int(self.n_sources)
-        self._table, data, self._timeline = self._read(X, lengths, None, y)
-        scale = self._table.scale
+        self._values, self._timeline = self._read(X, lengths, y, reset=True)
+        wild = find_lone_wild(self._values)
+        self.outliers_ = self._timeline.to_rows(wild)
+        tame = np.where(wild[:, None], np.nan, self._values)
+        self._table = values, observed, _, scale = standardised(self, tame, None)
+        data = Steps(
+            values.clip(-1e100, 1e100), observed[:, 0].copy(), self._timeline.first
+        )
         noise = read_positive(self.noise, "noise", 1e-4 * scale, 1e4 * scale)
         mass = mass_prior(self.mass, most=100)
         precision = GammaPrior(1.0, 0.01, noise and (scale / noise) ** 2)
@@ -102,21 +108,21 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
 
     def transform(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return P(on) for each source, at each step of new sequences."""
-        states, transitions, filtered, timeline = self._joint_chain(X, lengths)
+        states, transitions, filtered, timeline = self._new_chain(X, lengths)
         forward(filtered, transitions, timeline.first)
         smooth(filtered, transitions, timeline.first)
         return timeline.to_rows(filtered @ states)
 
     def score_samples(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return log p(xₜ | the steps before it in X), for each step."""
-        _, transitions, logs, timeline = self._joint_chain(X, lengths)
+        _, transitions, logs, timeline = self._new_chain(X, lengths)
         return timeline.to_rows(forward(logs, transitions, timeline.first))
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
     ) -> float:
         """Return the total log likelihood of new sequences."""
-        _, transitions, logs, timeline = self._joint_chain(X, lengths, y)
+        _, transitions, logs, timeline = self._new_chain(X, lengths, y)
         return float(forward(logs, transitions, timeline.first).sum())
 
     def forecast(self, n: int, *, level: float = 0.95) -> pd.DataFrame:
@@ -141,21 +147,13 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
         return table.set_axis(self._timeline.future(n))
 
     def _read(
-        self, X: ArrayLike, lengths: ArrayLike | None, like: Table | None, y: None
-    ) -> tuple[Table, Steps, Timeline]:
+        self, X: ArrayLike, lengths: ArrayLike | None, y: None, *, reset: bool
+    ) -> tuple[Array, Timeline]:
         X, dates = split_dates(X)
-        X = read_inputs(self, X, reset=like is None, allow_nan=True)
-        spacing = self._timeline.spacing if like else None
+        X = read_values(self, X, reset=reset)
+        spacing = None if reset else self._timeline.spacing
         timeline = read_timeline(dates, len(X), lengths, y, spacing)
-        observed = timeline.to_steps(whole_steps(np.isnan(X)), False)
-        X = timeline.to_steps(X)
-        if like is None and observed.any():
-            wild = find_lone_wild(X)
-            X, observed = np.where(wild[:, None], np.nan, X), observed & ~wild
-            self.outliers_ = timeline.to_rows(wild)
-        table = standardised(self, X, like)
-        values = np.clip(table.values, -1e100, 1e100)
-        return table, Steps(values, observed, timeline.first), timeline
+        return timeline.to_steps(X), timeline
 
     def _summarise(self, run: Run) -> None:
         table, first, to_rows = self._table, run.data.first, self._timeline.to_rows
@@ -175,25 +173,31 @@ class FactorialHMM(SamplingOptions, SequenceTransformer):
         self.noise_ = table.scale * float(run.trace()["noise"].mean())
         self.reconstruction_ = to_rows(table.in_units(run.mean("signal")))
 
-    def _joint_chain(
+    def _new_chain(
         self, X: ArrayLike, lengths: ArrayLike | None, y: None = None
     ) -> tuple[Array, Array, Array, Timeline]:
-        """Return the joint states, transitions, log densities and timeline."""
         check_is_fitted(self)
-        if (K := self.n_sources_) > _MOST_JOINT:
+        steps, timeline = self._read(X, lengths, y, reset=False)
+        estimates = self.transitions_, self._weights, self.noise_
+        return *self._joint_chain(steps, *estimates), timeline
+
+    def _joint_chain(
+        self, X: Array, moves: Array, weights: Array, noise: float
+    ) -> tuple[Array, Array, Array]:
+        """Return the joint states, their transitions, and the steps' log densities."""
+        if (K := len(moves)) > _MOST_JOINT:
             raise ValueError(
-                f"New sequences can be read with at most {_MOST_JOINT} sources, not "
-                f"{K}. Fit to them with the old ones, and read sources_."
+                f"Sequences can be scored or read with at most {_MOST_JOINT} sources, "
+                f"not {K}. Fit to them with the old ones, and read sources_."
             )
-        _, (values, observed, _), timeline = self._read(X, lengths, self._table, y)
-        check_cells(len(values), 2**K)
-        states, transitions = joint_chain(self.transitions_)
-        squares = cdist(
-            values, self._weights[0] + states @ self._weights[1:], "sqeuclidean"
-        )
-        volume = values.shape[1] * np.log(2 * np.pi * self.noise_**2)
-        logs = -(squares * (self._table.scale / self.noise_) ** 2 + volume) / 2
-        return states, transitions, logs * observed[:, None], timeline
+        check_cells(len(X), 2**K)
+        values, observed, _, scale = standardised(self, X, self._table)
+        states, transitions = joint_chain(moves)
+        means = weights[0] + states @ weights[1:]
+        squares = cdist(values.clip(-1e100, 1e100), means, "sqeuclidean")
+        volume = X.shape[1] * np.log(2 * np.pi * noise**2)
+        logs = -(squares * (scale / noise) ** 2 + volume) / 2
+        return states, transitions, logs * observed[:, :1]
 
 
 def _regress(steps: Steps, paths: Mask) -> tuple[float, Array]:

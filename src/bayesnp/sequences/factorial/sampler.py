@@ -203,12 +203,13 @@ def record(state: State, data: Steps, prior: Prior, tuning: None) -> Record:
         "noise": state.precision**-0.5,
         "mass": state.mass,
     }
-    return Record(trace, {"paths": state.paths}, {"signal": signal})
+    kept = {"paths": state.paths, "weights": state.weights}
+    return Record(trace, kept, {"signal": signal})
 
 
 SAMPLER = Sampler(
     name="factorial HMM",
-    version=1,
+    version=2,
     initialise=initialise,
     step=step,
     record=record,

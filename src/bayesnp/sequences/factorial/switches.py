@@ -25,10 +25,16 @@ def draw_probabilities(
     return rng.beta(shape + starts, 1 + stays_off), rng.beta(1 + stays_on, 1 + stops)
 
 
+def draw_transitions(rng: Rng, paths: Mask, first: Mask, shape: float) -> Array:
+    """Draw each source's matrix of moves, in shape (K, 2, 2)."""
+    drawn = [draw_probabilities(rng, path, first, shape) for path in paths]
+    to_on = np.reshape(drawn, (-1, 2))
+    return np.stack([1 - to_on, to_on], axis=2)
+
+
 def simulate(rng: Rng, paths: Mask, first: Mask, n: int, n_futures: int) -> Mask:
     """Continue K paths for n steps, in shape (n, futures, K)."""
-    drawn = [draw_probabilities(rng, path, first, 1.0) for path in paths]
-    a, b = np.reshape(drawn, (-1, 2)).T
+    a, b = draw_transitions(rng, paths, first, 1.0)[..., 1].T
     futures = np.empty((n, n_futures, len(paths)), np.bool_)
     is_on = paths[:, -1]
     for t, uniforms in enumerate(rng.random(futures.shape)):

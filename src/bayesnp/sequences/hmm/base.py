@@ -30,6 +30,7 @@ from bayesnp.sequences.hmm.emissions import Emissions
 from bayesnp.sequences.hmm.forward_backward import forward, smooth, viterbi
 from bayesnp.sequences.hmm.priors import step_prior
 from bayesnp.sequences.hmm.variational import Series
+from bayesnp.sequences.hmm.workflow import HMMWorkflow
 from bayesnp.sequences.noise import find_lone_wild
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 
@@ -49,7 +50,9 @@ class _EmissionOptions:
     dof: float = 4.0
 
 
-class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator):
+class HiddenMarkovModel(
+    TakesGaps, _EmissionOptions, HMMWorkflow, DensityMixin, BaseEstimator
+):
     """A fit is an even mixture of finite chains, and one chain that sums it up."""
 
     emission: Emission
@@ -161,7 +164,7 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             self._alphabet = reading.read_alphabet(symbols, self.alphabet)
             values = reading.symbol_numbers(symbols, self._alphabet)
             options = options._replace(n_symbols=len(self._alphabet))
-            names, self._levels = ["categorical"], {}
+            names, self._levels, self._time_origins = ["categorical"], {}, {}
         else:
             # Columns of labels go beside numbers of these three kinds.
             joint = self.emission if self.emission in JOINT else None
@@ -172,6 +175,7 @@ class HiddenMarkovModel(TakesGaps, _EmissionOptions, DensityMixin, BaseEstimator
             values, self._alphabet = read_mixed(self, X, self._levels, reset=True), None
         self._timeline = read_timeline(dates, len(values), lengths, y)
         values, first = self._timeline.to_steps(values), self._timeline.first
+        self._values = values
         checked = np.isin(names, JOINT) & (is_robust and self.prior is None)
         wild = find_lone_wild(values[:, checked])
         values = np.where(wild[:, None], np.nan, values)

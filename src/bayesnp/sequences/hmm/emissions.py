@@ -8,13 +8,13 @@ from bayesnp.base.ties import LEAST_NOISE
 from bayesnp.families.base import Family, Options, Parameters
 from bayesnp.families.categorical import Categorical, for_labels
 from bayesnp.families.choice import family_for
-from bayesnp.families.columns import LABELS, gather
+from bayesnp.families.columns import LABELS, Block, gather
 from bayesnp.families.gapped import Gapped, WithGaps
 from bayesnp.families.gaussian import Gaussian
 from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
 from bayesnp.families.hyperpriors import Fixed, Hyperprior, Strengths, joined
 from bayesnp.families.product import factors, side_by_side
-from bayesnp.numerics.arrays import Array, Mask, Rng
+from bayesnp.numerics.arrays import Array, Mask
 from bayesnp.sequences.noise import spread_ties
 
 
@@ -80,19 +80,14 @@ class Emissions:
             hyperpriors[0] = WithGaps(hyperpriors[0], hyperpriors[0].start)
         return joined(hyperpriors, self._examples), rows
 
-    def simulate(self, rng: Rng, theta: Parameters, past: Array) -> Array:
-        """Draw a step from each θ, after ``past``, of shape (K, lags, D)."""
-        X = np.empty(past.shape[::2])
-        for columns, (family, own) in self._factors(theta):
-            X[:, columns] = family.simulate(rng, own, past[:, :, columns])
-        return X
+    def blocks(self, theta: Parameters) -> list[Block]:
+        """Return each block's columns, its family and its part of θ."""
+        pairs = zip(self.columns, factors(self.family(), theta), strict=True)
+        return [(columns, *pair) for columns, pair in pairs]
 
     def describe(self, theta: Parameters) -> list[dict[str, Array]]:
         """Return each block's θ, by name and in the data's own units."""
-        return [family.describe(own) for _, (family, own) in self._factors(theta)]
-
-    def _factors(self, theta: Parameters) -> Any:
-        return zip(self.columns, factors(self.family(), theta), strict=True)
+        return [family.describe(own) for _, family, own in self.blocks(theta)]
 
     def _encode(self, X: Array, first: Mask) -> list[Array]:
         pairs = zip(self.columns, self.families, strict=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesnp.base.options import read_count, read_real
 from bayesnp.families.base import Parameters, concatenate
+from bayesnp.families.columns import simulate_rows
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.sequences.hmm.emissions import Emissions
 from bayesnp.sequences.hmm.forward_backward import walk
@@ -57,7 +58,7 @@ def simulate(
     theta = concatenate(chain.theta for chain in chains)
     past, futures = np.tile(recent, (each * len(chains), 1, 1)), []
     for step in np.vstack(states).T:
-        futures.append(emissions.simulate(rng, theta.take(step), past))
+        futures.append(simulate_rows(rng, emissions.blocks(theta.take(step)), past, {}))
         past = np.hstack([futures[-1][:, None], past])[:, :-1]
     return np.array(futures)
 

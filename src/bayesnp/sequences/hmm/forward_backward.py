@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.numerics.dispatch import in_loop
@@ -43,6 +44,27 @@ def forward(logs: Array, transitions: Array, first: Mask) -> Array:
             logs[t, k] = mass if mass > _LEAST_MASS else 0.0
         scores[t] = top + math.log(total)
     return scores
+
+
+def leave_one_out(logs: Array, transitions: Array, first: Mask) -> Array:
+    """Return log p(yₜ | all the other steps), by filtering in both directions."""
+    moves, last = transitions[1:], np.append(first[1:], True)
+    before, after = logs.copy(), logs[::-1].copy()
+    forward(before, transitions, first)
+    forward(after, np.vstack([np.ones(len(moves)), moves.T]), last[::-1].copy())
+    ahead = np.where(first[:, None], transitions[0], np.roll(before, 1, 0) @ moves)
+    behind = np.where(last[:, None], 1.0, np.roll(after[::-1], -1, 0) @ moves.T)
+    shares = np.maximum(ahead, _LEAST_TRANSITION) * np.maximum(
+        behind, _LEAST_TRANSITION
+    )
+    return logsumexp(logs + np.log(shares / shares.sum(1, keepdims=True)), axis=1)
+
+
+def draw_path(rng: Rng, transitions: Array, first: Mask) -> Path:
+    """Simulate the states of sequences that lie end to end."""
+    uniforms = np.split(rng.random((1, len(first))), np.flatnonzero(first)[1:], axis=1)
+    start = np.zeros(1, np.int16)
+    return np.hstack([walk(transitions, start, each.copy())[0] for each in uniforms])
 
 
 @njit(fastmath={"reassoc", "contract"})

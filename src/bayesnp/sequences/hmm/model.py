@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import Count, Natural, NonNegative, Positive, whole
 from bayesnp.inference.approximate.em import Inference, keep_objectives
-from bayesnp.numerics.arrays import Seed
+from bayesnp.numerics.arrays import Indices, Rng, Seed
 from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel, check_cells
 from bayesnp.sequences.hmm.forecast import Chain
-from bayesnp.sequences.hmm.forward_backward import forward
+from bayesnp.sequences.hmm.forward_backward import draw_path, forward
 from bayesnp.sequences.hmm.search import improve, padded, seed
 from bayesnp.sequences.hmm.variational import Model, em_step, optimise, vb_step
+from bayesnp.sequences.hmm.workflow import Drawn
 from bayesnp.sequences.ihmm.hdp import MAX_STATES
+from bayesnp.workflow.draws import MAXIMUM_LIKELIHOOD, VARIATIONAL, Draws
 
 
 @estimator
@@ -102,7 +104,7 @@ class FiniteHMM(HiddenMarkovModel):
             if other[0][-1] > objectives[-1] + 1:
                 objectives, summary = other
         summary = summary.take(np.argsort(-summary.counts.sum(axis=0), kind="stable"))
-        self._posterior = model, summary
+        self._posterior = model, summary, step is vb_step
         point = model.maximum_likelihood if step is em_step else model.estimate
         self._describe(*(parameters := point(summary)))
         self.states_ = self._timeline.to_rows(self._decode(series))
@@ -112,3 +114,15 @@ class FiniteHMM(HiddenMarkovModel):
         self._forecast_seed = int(rng.integers(2**63))
         keep_objectives(self, objectives, self.tol * len(series.rows))
         return self
+
+    def _draw_chains(self, rng: Rng, n: int) -> tuple[list[Drawn], Draws]:
+        [best], (model, summary, is_bayesian) = self._chains, self._posterior
+        if not is_bayesian:
+            return [(best, None)] * n, Draws.of_estimates({}, (), MAXIMUM_LIKELIHOOD)
+        chains = (Chain(*model.draw(rng, summary), best.last) for _ in range(n))
+        return [(each, None) for each in chains], Draws({}, (), method=VARIATIONAL)
+
+    def _prior_path(self, rng: Rng, n: int) -> Indices:
+        K = int(self.n_states)
+        transitions = rng.dirichlet(np.full(K, self.concentration / K), K + 1)
+        return draw_path(rng, transitions, np.arange(n) == 0).astype(np.intp)

@@ -11,9 +11,14 @@ import numpy as np
 
 from bayesnp.families.base import Family, Parameters, Statistics
 from bayesnp.families.categorical import Categorical
-from bayesnp.families.loops import log_densities, log_marginals, soft_statistics
+from bayesnp.families.loops import (
+    log_densities,
+    log_marginals,
+    posterior_draws,
+    soft_statistics,
+)
 from bayesnp.inference.approximate import em
-from bayesnp.numerics.arrays import Array, Indices, Mask
+from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
 from bayesnp.sequences.hmm.forward_backward import forward, smooth
 
 # EM gives the prior a thousandth of its weight: just enough to keep an empty state, an
@@ -59,6 +64,11 @@ class Model(NamedTuple):
         """Return the transitions and θ at the posterior's centre."""
         parts = self.parts(summary)
         rows, theta = (f.mean_parameters(stats.times(weight)) for f, stats in parts)
+        return as_transitions(rows), theta
+
+    def draw(self, rng: Rng, summary: Summary) -> tuple[Array, Parameters]:
+        """Return a draw of them from the posterior."""
+        rows, theta = (posterior_draws(rng, *part) for part in self.parts(summary))
         return as_transitions(rows), theta
 
     def maximum_likelihood(self, summary: Summary) -> tuple[Array, Parameters]:

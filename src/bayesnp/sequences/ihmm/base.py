@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_scalar
 
 from bayesnp.base.fitting import estimator
 from bayesnp.base.options import Count, Share, read_real, whole
-from bayesnp.families.base import Family, Parameters
+from bayesnp.families.base import Parameters
 from bayesnp.families.hyperpriors import build_family
 from bayesnp.families.loops import expected_statistics
 from bayesnp.inference.chains.estimator import SamplingOptions
@@ -23,10 +23,12 @@ from bayesnp.sequences.hmm.base import Emission, HiddenMarkovModel
 from bayesnp.sequences.hmm.emissions import has_gaps
 from bayesnp.sequences.hmm.forecast import Chain
 from bayesnp.sequences.hmm.forward_backward import count_transitions
+from bayesnp.sequences.hmm.workflow import Drawn
 from bayesnp.sequences.ihmm.hdp import HDP, MAX_STATES, Hyperprior, Hyperpriors
 from bayesnp.sequences.ihmm.parallel import on_cluster, on_threads
 from bayesnp.sequences.ihmm.paths import Data
 from bayesnp.sequences.ihmm.sampler import Moves, Prior, State, extended, shared_step
+from bayesnp.workflow.draws import Draws, any_draw, kept_draws, scalars
 
 # To predict, states come into view until no row leaves more than this to the others.
 _UNSEEN = 1e-4
@@ -54,14 +56,17 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
     _budget = 12_000
     _shared_step: ClassVar[Any] = staticmethod(shared_step)
 
-    def _read_model(
-        self, X: Any, lengths: ArrayLike | None, y: Any, *, is_plain: bool = False
-    ) -> tuple[Data, Prior]:
-        hyperpriors = Hyperpriors(
+    def _hyperpriors(self) -> Hyperpriors:
+        return Hyperpriors(
             read_concentration(self.concentration, "concentration", (1.0, 0.1)),
             read_concentration(self.top_concentration, "top_concentration", (2.0, 1.0)),
             share_prior(self.stickiness, 10.0),
         )
+
+    def _read_model(
+        self, X: Any, lengths: ArrayLike | None, y: Any, *, is_plain: bool = False
+    ) -> tuple[Data, Prior]:
+        hyperpriors = self._hyperpriors()
         values, first = self._read_training(X, lengths, y), self._timeline.first
         emission, rows = self._emissions.learnt(values, first)
         has_tails = getattr(self._emissions.families[0], "noise_dof", np.inf) < np.inf
@@ -86,21 +91,10 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         self._run = replace(self._fitted_run(), sampler=run.sampler)
 
     def _summarise(self, run: Run) -> None:
-        trace = run.trace()
         prior = getattr(run.prior, "chain", run.prior)
-        rng = np.random.default_rng(int(run.seed))
-        self._forecast_seed, self._chains = int(run.seed), []
-        draws: list[Quantities] = []
-        for draw, chains in run.kept.items():
-            for chain, kept in enumerate(chains):
-                numbers = (float(trace[name][chain, draw]) for name in HDP._fields[1:])
-                hdp = HDP(kept["weights"], *numbers)
-                h = kept["hyperparameters"]
-                state = State(kept["states"], hdp, kept["transitions"], _theta(kept), h)
-                self._chains.append(
-                    _as_chain(rng, build_family(prior.emission, h), state)
-                )
-                draws.append(kept)
+        rng, draws = np.random.default_rng(int(run.seed)), kept_draws(run)
+        self._forecast_seed = int(run.seed)
+        self._chains = [self._as_chain(rng, run, kept) for kept in draws]
         self.changepoint_probability_ = self._changes(run, draws)
         paths = [kept["states"] for kept in draws]
         chosen = draws[representative(paths)]
@@ -118,6 +112,25 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
         self._describe(transitions, family.mean_parameters(stats))
         self._summarise_more(run, draws)
 
+    def _as_chain(self, rng: Rng, run: Run, kept: Quantities) -> Chain:
+        """Return a draw as a finite model, with states that the data never visited."""
+        h, prior = kept["hyperparameters"], getattr(run.prior, "chain", run.prior)
+        hdp = HDP(kept["weights"], *(float(kept[name]) for name in HDP._fields[1:]))
+        state = State(kept["states"], hdp, kept["transitions"], _theta(kept), h)
+        _, pi, theta = extended(rng, build_family(prior.emission, h), state, _UNSEEN)
+        pi = pi[:, :-1] / pi[:, :-1].sum(axis=1, keepdims=True)
+        return Chain(pi, theta, 1.0 * (np.arange(pi.shape[1]) == state.path[-1]))
+
+    def _draw_chains(self, rng: Rng, n: int) -> tuple[list[Drawn], Draws]:
+        draws = kept_draws(run := self._fitted_run(), n)
+        drawn: list[Drawn] = [(self._as_chain(rng, run, x), x["states"]) for x in draws]
+        numbers = scalars(draws, "n_states", *HDP._fields[1:])
+        return drawn, Draws(numbers, (), len(run.chains))
+
+    def _any_chain(self, rng: Rng) -> Drawn:
+        kept = any_draw(rng, run := self._fitted_run())
+        return self._as_chain(rng, run, kept), kept["states"]
+
     def _changes(self, run: Run, draws: list[Quantities]) -> Array:
         """Return the probability that a row's state is not that of the row before."""
         changes = np.append(0, run.mean("changes"))
@@ -133,13 +146,6 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
 
 def _theta(kept: Quantities) -> Parameters:
     return Parameters(kept["log_constants"], kept["coefficients"])
-
-
-def _as_chain(rng: Rng, family: Family, state: State) -> Chain:
-    """Return a draw as a finite model, with the states that the data never visited."""
-    _, pi, theta = extended(rng, family, state, _UNSEEN)
-    pi = pi[:, :-1] / pi[:, :-1].sum(axis=1, keepdims=True)
-    return Chain(pi, theta, 1.0 * (np.arange(pi.shape[1]) == state.path[-1]))
 
 
 def read_concentration(

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import one_of
+from bayesnp.numerics.arrays import Indices, Rng
 from bayesnp.sequences.ihmm.base import SampledHMM
+from bayesnp.sequences.ihmm.franchise import simulate_franchise
 from bayesnp.sequences.ihmm.sampler import BEAM, GIBBS
 
 
@@ -139,6 +141,9 @@ class InfiniteHMM(SampledHMM):
         )
         self._sample(GIBBS if self.inference == "gibbs" else BEAM, *model)
         return self
+
+    def _prior_path(self, rng: Rng, n: int) -> Indices:
+        return simulate_franchise(rng, self._hyperpriors(), n)
 
     def _check_sampling_options(self) -> None:
         super()._check_sampling_options()

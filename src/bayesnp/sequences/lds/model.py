@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from itertools import cycle
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.mixed import as_given
 from bayesnp.base.options import Count, NonNegative, whole
 from bayesnp.base.scaling import Units
 from bayesnp.base.workers import one_thread
 from bayesnp.inference.approximate.ard import least_squares, regress
 from bayesnp.inference.approximate.em import Inference, keep_objectives, optimise
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.sequences.hmm.forecast import check_request, tabulate
 from bayesnp.sequences.lds.em import System, first_states, iterations
 from bayesnp.sequences.lds.structural import (
@@ -30,13 +32,15 @@ from bayesnp.sequences.noise import find_strays
 from bayesnp.sequences.reading import Steps, read_values
 from bayesnp.sequences.timeline import Timeline, read_timeline, split_dates
 from bayesnp.sequences.transformer import SequenceTransformer
+from bayesnp.workflow.draws import Draws, Observed, named
+from bayesnp.workflow.estimator import Generative
 
 _MOST_STATES, _MOST_COLUMNS, _MOST_NUMBERS = 50, 1000, 10**8
 _SHARED_STATES = 10
 
 
 @estimator
-class LinearDynamicalSystem(SequenceTransformer):
+class LinearDynamicalSystem(Generative, SequenceTransformer):
     """A hidden vector that moves linearly with noise, and is seen linearly with noise.
 
     Each hidden dimension's effects, on the next state and on what is seen, have
@@ -113,7 +117,7 @@ class LinearDynamicalSystem(SequenceTransformer):
         X, dates = split_dates(X)
         X = read_values(self, X, reset=True)
         self._timeline = read_timeline(dates, len(X), lengths, y)
-        X = self._timeline.to_steps(X)
+        self._values, X = X, self._timeline.to_steps(X)
         strays = find_strays(X) & (self.inference != "em")
         X = np.where(strays[:, None], np.nan, X)
         self.outliers_ = self._timeline.to_rows(strays)
@@ -141,8 +145,7 @@ class LinearDynamicalSystem(SequenceTransformer):
     def transform(self, X: ArrayLike, *, lengths: ArrayLike | None = None) -> Array:
         """Return each step's mean state, given the whole of its sequence."""
         steps, timeline = self._read(X, None, lengths)
-        means = [part.smooth(steps.columns(among))[1] for among, part in self._parts]
-        return timeline.to_rows(np.hstack(means))
+        return timeline.to_rows(self._states(steps))
 
     def score(
         self, X: ArrayLike, y: None = None, *, lengths: ArrayLike | None = None
@@ -167,6 +170,41 @@ class LinearDynamicalSystem(SequenceTransformer):
         parts = [self._units.restore(means + k * margins) for k in (0, 0, -1, 1)]
         table = tabulate(parts, pd.Index(column_names(self)))
         return table.set_axis(self._timeline.future(n))
+
+    def _observed(self) -> Observed:
+        return Observed("X", self._values, column_names(self))
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        names, timeline = column_names(self), self._timeline
+        parameters = {
+            "intercept": named([self.intercept_], column=names),
+            "noise": named([self.noise_], column=names),
+            "component": named([self.components_], state=None, column=names),
+            "transition": named([self.transition_], next_state=None, state=None),
+        }
+        new = (timeline.to_rows(self._rows(rng, timeline.first)) for _ in range(n))
+        method = "Point estimates, by EM. Only the hidden states have a posterior."
+        return Draws.of_estimates(parameters, new, method)
+
+    def _simulate(self, rng: Rng, n: int) -> Any:
+        return as_given(self, self._rows(rng, np.arange(n) == 0), {})
+
+    def _rows(self, rng: Rng, first: Mask) -> Array:
+        """Begin each sequence where the training ones began, taking those in turn."""
+        origins = cycle(self._states(self._training)[self._training.first])
+        states = rng.standard_normal((len(first), self.n_states_))
+        for t, is_first in enumerate(first):
+            states[t] = (
+                next(origins)
+                if is_first
+                else states[t] + self.transition_ @ states[t - 1]
+            )
+        return rng.normal(self.intercept_ + states @ self.components_, self.noise_)
+
+    def _states(self, steps: Steps) -> Array:
+        return np.hstack(
+            [p.smooth(steps.columns(among))[1] for among, p in self._parts]
+        )
 
     def _find_patterns(self, steps: Steps) -> dict[int, Array]:
         if self.inference == "em":

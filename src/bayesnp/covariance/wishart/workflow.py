@@ -1,0 +1,44 @@
+"""The workflow of a Wishart process."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesnp.base.columns import column_names
+from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.gaussian import draw_jointly, log_density
+from bayesnp.workflow.covariances import kernel_parameters, spreads
+from bayesnp.workflow.draws import Draws, kept_draws, named
+
+
+class WishartWorkflow:
+    """The standard deviations and correlations are of Σ's average over the rows."""
+
+    def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
+        draws, names = kept_draws(run := self._fitted_run(), n), self.output_names_
+        data, prior = run.data, run.prior
+
+        def path(draw: Quantities) -> Array:
+            A = draw["L"] @ draw["values"].reshape(len(data.X), len(names), -1)
+            return data.in_units(A @ A.mT + prior.floor)
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            for each in draws:
+                logs = log_density(self._rows - each["mean"], covariances := path(each))
+                yield logs, each["mean"] + draw_jointly(rng, covariances, 1)[0]
+
+        kernels = [data.kernel_in_units(prior.kernel, each["theta"]) for each in draws]
+        parameters = kernel_parameters(kernels, column_names(self))
+        parameters["mean"] = named([each["mean"] for each in draws], output=names)
+        parameters |= spreads(np.array([path(x).mean(axis=0) for x in draws]), names)
+        return Draws(parameters, rows(), len(run.chains))
+
+    def _simulate_y(self: Any, rng: Rng, X: ArrayLike, n: int) -> Array:
+        rows, kept = self._read_inputs(X), self._fitted_run().interleaved()
+        chosen = rng.integers(len(kept), size=n)
+        batches = self._batches(rows, chosen=chosen)
+        noise = np.hstack([draw_jointly(rng, draws, 1)[0] for _, draws in batches])
+        return noise + np.array([kept[each]["mean"] for each in chosen])[:, None]
