@@ -99,18 +99,15 @@ def hidden_markov_model(rng):
 
 
 def wishart_process(rng):
-    x, D = np.arange(N_ROWS)[:, None], 2
+    x, D, dof = np.arange(N_ROWS)[:, None], 2, 5
     lengthscale = x.std() / 2 * np.exp(rng.normal(0, 2))
-    U = draw_functions(rng, x, lengthscale, D * (D + 1)).reshape(N_ROWS, D, D + 1)
-    model = WishartProcess().fit(
-        x, np.einsum("ndk,nk->nd", U, rng.normal(size=U.shape[::2]))
-    )
-    first, last = model.traced_rows_[[0, -1]]
-    truths = np.linalg.slogdet(U @ U.mT)[1]
+    U = draw_functions(rng, x, lengthscale, D * dof).reshape(N_ROWS, D, dof)
+    Y = np.einsum("ndk,nk->nd", U, rng.normal(size=(N_ROWS, dof)))
+    model = WishartProcess().fit(x, Y)
+    truths = np.linalg.slogdet(U @ U.mT)[1][model.traced_rows_]
     logs = np.linalg.slogdet(model.trace_["covariance"].values)[1]
-    return ranks_in_trace(rng, model, lengthscale=lengthscale) | {
-        "change": rank(rng, truths[last] - truths[first], logs[..., -1] - logs[..., 0])
-    }
+    change = rank(rng, truths[-1] - truths[0], logs[..., -1] - logs[..., 0])
+    return ranks_in_trace(rng, model, lengthscale=lengthscale) | {"change": change}
 
 
 def scores(ranks):

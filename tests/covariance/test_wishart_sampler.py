@@ -12,7 +12,8 @@ from bayesnp.covariance.wishart import sampler
 from bayesnp.covariance.wishart.density import scale_factor
 from bayesnp.covariance.wishart.likelihood import log_likelihood
 from bayesnp.covariance.wishart.problem import SAMPLER, make_prior
-from bayesnp.covariance.wishart.sampler import State, Target, Tuning
+from bayesnp.covariance.wishart.sampler import State, Tuning, line_through
+from bayesnp.covariance.wishart.trajectory import log_factor
 from bayesnp.inference import geweke
 from bayesnp.kernels import RBF, RationalQuadratic
 
@@ -28,7 +29,7 @@ SHORT_LINE, HELD = (RBF(), 1), (RBF(fixed="lengthscale"), 1)
 
 @pytest.fixture(autouse=True)
 def short_trajectories(monkeypatch):
-    monkeypatch.setattr(sampler, "_MAX_STEPS", 6)
+    monkeypatch.setattr(sampler, "_MOST_STEPS", 6)
 
 
 def covariances(state, prior):
@@ -95,32 +96,25 @@ def test_geweke_passes(form, sample_factor):
 
 
 def test_the_second_test_corrects_a_wrong_trajectory(sample_factor, monkeypatch):
-    start, call = Target.__init__, Target.__call__
+    def misled(*arguments):
+        line, start = line_through(*arguments)
+        model = line.model._replace(precision=line.model.precision - 0.3)
+        return line._replace(model=model), start
 
-    def misled(target, *arguments):
-        start(target, *arguments)
-        target._precision -= 0.3
-
-    def forgetful(target, point):
-        result = call(target, point)
-        target.history[:] = [(0.0, 0.0)]
-        return result
-
-    monkeypatch.setattr(Target, "__init__", misled)
+    monkeypatch.setattr(sampler, "line_through", misled)
     assert scores(SHORT_LINE, sample_factor).abs().max() < 4
-    monkeypatch.setattr(Target, "__call__", forgetful)
-    monkeypatch.setattr(sampler, "log_factor", lambda *_: 0.0)
+    monkeypatch.setattr(sampler, "log_factor", lambda point, _: (0.0, point))
+    monkeypatch.setattr(sampler, "exact_factor", lambda *_: 0.0)
     assert scores(SHORT_LINE, sample_factor).abs().max() > 5
 
 
 def test_geweke_catches_wrong_degrees_of_freedom(sample_factor, monkeypatch):
-    right, diagonal = sampler.log_density, np.array([1, 0, 1])
+    right, diagonal = sampler.exact_factor, np.array([1, 0, 1])
 
-    def wrong(U, scale, *rest):
-        value, by_U, by_scale, by_shift = right(U, scale, *rest)
-        return value + 3 * scale @ diagonal, by_U, by_scale + 3 * diagonal, by_shift
+    def wrong(state, *rest):
+        return right(state, *rest) + 5 * state.scale @ diagonal
 
-    monkeypatch.setattr(sampler, "log_density", wrong)
+    monkeypatch.setattr(sampler, "exact_factor", wrong)
     assert scores(HELD, sample_factor).abs().max() > 5
 
 
@@ -143,7 +137,10 @@ def test_the_likelihood_is_that_of_the_entries_seen():
 def test_the_gradient_agrees_with_finite_differences(form, finite_differences):
     rng, prior = np.random.default_rng(0), make_prior(form[0], 3, MOMENT, CENTRE)
     state = draw_state(form[1], rng, prior)
-    direction = np.full_like(state.theta, 0.1)
-    target = Target(state, draw_data(rng, state, prior), prior, direction, 0.3)
-    numerical = finite_differences(lambda x: target(x)[0], target.start)
-    assert_allclose(target(target.start)[1], numerical, atol=1e-6)
+    direction = 0.4 * (np.arange(len(state.theta)) == 0)
+    rows = draw_data(rng, state, prior)
+    line, start = line_through(rng, state, rows, prior, direction)
+    for sign in 1, -1:  # The second lies past an end.
+        point = np.append(start[:-1], sign * start[-1])
+        numerical = finite_differences(lambda x: log_factor(x, line)[0], point)
+        assert_allclose(log_factor(point, line)[1], numerical, atol=1e-6)

@@ -117,7 +117,9 @@ def make_model(task: Task, training_rows: Array) -> Any:
         kernel = Matern(LENGTHSCALE, nu=0.5)
     elif task.dataset == "PERIODIC":
         kernel = Periodic(period=strongest_period(training_rows))
-    return WishartProcess(kernel, mean=0, random_state=task.seed, **FIT)
+    return WishartProcess(
+        kernel, dof=training_rows.shape[1] + 1, mean=0, random_state=task.seed, **FIT
+    )
 
 
 def strongest_period(Y: Array) -> float:

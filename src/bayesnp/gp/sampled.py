@@ -1,6 +1,7 @@
 """What ``hyperparameters="nuts"`` adds to an exact model."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class SampledProcess(GaussianProcess, SamplingOptions):
             return
         self._mode = mode
         self._sample(nuts.sampler(mode, has_offset), *nuts.identity(mode))
+
+    def _most_draws(self, data: Any) -> int:
+        """A draw by NUTS factorises several matrices."""
+        return 560 if self.hyperparameters == "nuts" else super()._most_draws(data)
 
     def _summarise(self, run: Run) -> None:
         draws = np.concatenate(run.trace()["whitened"])

@@ -6,7 +6,7 @@ BBᵀ ~ Wishart(D + 1, I / (D + 1)). The mean is μ = centre + √ν base m, wit
 which is worth one row. The kernel's log parameters θ are Gaussian.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -54,36 +54,33 @@ def scale_factor(scale: Array) -> Array:
     return B
 
 
+class Model(NamedTuple):
+    """What the density needs of the rows and the prior, and the root's λ."""
+
+    Y: Array
+    observed: Array
+    base: Array
+    floor: Array
+    centre: Array
+    mean_root: Array
+    precision: float
+
+    @classmethod
+    def of(cls, rows: Rows, prior: Prior, precision: float) -> Self:
+        """Lay the arrays out alike, so that the loops compile once."""
+        arrays = map(np.ascontiguousarray, (rows.Y, rows.observed, *prior[2:]))
+        return cls._make([*arrays, precision])
+
+
+@njit(fastmath={"contract"})
 def log_density(
-    U: Array, scale: Array, shift: Array, rows: Rows, prior: Prior, precision: float
+    U: Array, scale: Array, shift: Array, model: Model
 ) -> tuple[float, Array, Array, Array]:
-    """Return log p(Y, B, m | U) + precision ‖U‖² / 2, less a constant.
+    """Return log p(Y, B, m | U) + λ ‖U‖² / 2, less a constant.
 
     Its gradients by U, of shape (n, D ν), by B's ``scale`` and by m follow.
     """
-    mean = prior.mean(shift)
-    value, by_U, by_scale, by_mean = _given_mean(
-        U, scale, mean, rows.Y, rows.observed, prior.base, prior.floor, precision
-    )
-    return (
-        value - float(shift @ shift) / 2,
-        by_U,
-        by_scale,
-        by_mean @ prior.mean_root - shift,
-    )
-
-
-@njit(fastmath={"contract", "reassoc"})
-def _given_mean(
-    U: Array,
-    scale: Array,
-    mean: Array,
-    Y: Array,
-    observed: Array,
-    base: Array,
-    floor: Array,
-    precision: float,
-) -> tuple[float, Array, Array, Array]:
+    Y, observed, base, floor, centre, mean_root, precision = model
     (D, n), width = Y.shape, U.shape[1]
     B, value = scale_factor(scale), 0.0
     # With U as (D, ν n), one product multiplies every row's U by L.
@@ -91,16 +88,19 @@ def _given_mean(
     for k in range(width):
         for t in range(n):
             by_function[k, t] = U[t, k]
-            value += precision * U[t, k] ** 2 / 2
+    value += precision * (U.ravel() @ U.ravel()) / 2
     for i in range(D):
+        mean = centre[i]
+        for j in range(len(shift)):
+            mean += mean_root[i, j] * shift[j]
         for t in range(n):
-            errors[i, t] = (Y[i, t] - mean[i]) * observed[i, t]
+            errors[i, t] = (Y[i, t] - mean) * observed[i, t]
     L, wide = base @ B, by_function.reshape(D, -1)
     A = L @ wide
     value += log_likelihood(A.reshape(D, -1, n), errors, observed, floor)
 
     by_B, pulls = base.T @ (A @ wide.T), (L.T @ A).reshape(width, n)
-    by_U, by_scale, by_mean = np.empty((n, width)), np.empty(len(scale)), np.zeros(D)
+    by_U, by_scale, by_shift = np.empty((n, width)), np.empty(len(scale)), -shift
     for t in range(n):
         for k in range(width):
             by_U[t, k] = pulls[k, t] + precision * U[t, k]
@@ -112,6 +112,9 @@ def _given_mean(
             by_scale[first + j] = by_B[i, j] - (D + 1) * B[i, j]
         value += degrees * scale[first + i]
         by_scale[first + i] = by_scale[first + i] * B[i, i] + degrees
-        for t in range(n):
-            by_mean[i] -= errors[i, t]
-    return value, by_U, by_scale, by_mean
+        by_mean = -errors[i].sum()
+        for j in range(len(shift)):
+            by_shift[j] += by_mean * mean_root[i, j]
+    for each in shift:
+        value -= each**2 / 2
+    return value, by_U, by_scale, by_shift

@@ -1,5 +1,7 @@
 """A square root of (K⁻¹ + Λ)⁻¹ for any kernel, in O(n m²) time at numerical rank m."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -12,7 +14,7 @@ TOLERANCE = 1e-8
 _BLOCK = 64
 
 
-class LowRankRoot:
+class LowRankRoot(NamedTuple):
     """Maps whitened variables, (n, 1, functions), to values, (n, functions).
 
     With K ≈ Q S Qᵀ and LLᵀ = I + S^½ QᵀΛQ S^½, the root is Q S^½ L⁻ᵀ Qᵀ. The last
@@ -20,24 +22,33 @@ class LowRankRoot:
     then changes smoothly with the kernel's parameters.
     """
 
-    def __init__(self, kernel: Kernel, X: Array, precision: Array) -> None:
+    axes: Array
+    loadings: Array
+    log_det: float
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Array, precision: Array) -> Self:
+        """Return the root at the rows X."""
         features = incomplete_cholesky(kernel, X)
         spectrum, rotation = np.linalg.eigh(features @ features.T)
         features = rotation.T @ features
-        self._axes = features / np.sqrt(spectrum)[:, None]
         weighted = features * np.sqrt(precision)
         factor = linalg.cholesky(weighted @ weighted.T + np.eye(len(features)))
-        self._loadings = linalg.multiply_lower(linalg.invert_lower(factor), features)
-        self.log_det = linalg.log_determinant(factor)
+        loadings = linalg.multiply_lower(linalg.invert_lower(factor), features)
+        axes, log_det = (
+            features / np.sqrt(spectrum)[:, None],
+            linalg.log_determinant(factor),
+        )
+        return cls(axes, np.ascontiguousarray(loadings), float(log_det))
 
     def apply(self, whitened: Array) -> Array:
-        return self._loadings.T @ (self._axes @ whitened[:, 0])
+        return self.loadings.T @ (self.axes @ whitened.reshape(len(whitened), -1))
 
     def apply_transpose(self, values: Array) -> Array:
-        return (self._axes.T @ (self._loadings @ values))[:, None]
+        return (self.axes.T @ (self.loadings @ values)).reshape(len(values), 1, -1)
 
     def variances(self) -> Array:
-        return np.square(self._loadings).sum(axis=0)
+        return np.square(self.loadings).sum(axis=0)
 
 
 def incomplete_cholesky(kernel: Kernel, X: Array) -> Array:

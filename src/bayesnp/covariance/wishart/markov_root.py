@@ -5,6 +5,8 @@ xₜ = Fₜ xₜ₋₁ + Gₜ wₜ with standard normal whitened variables wₜ.
 F and G. The root is the map from the whitened variables to the values uₜ = hᵀxₜ.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from bayesnp.kernels import Kernel
@@ -20,34 +22,36 @@ _compiled = njit(fastmath={"contract"})
 _Observation = tuple[float, ...]
 
 
-class MarkovRoot:
+class MarkovRoot(NamedTuple):
     """Maps whitened variables, (n, p, functions), to values, (n, functions)."""
 
-    def __init__(self, kernel: Kernel, X: Array, precision: Array) -> None:
+    F: Array
+    G: Array
+    log_det: float
+    h: _Observation
+    order: Indices
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Array, precision: Array) -> Self:
+        """Return the root at the rows X."""
         order = np.argsort(X[:, 0], kind="stable")
         gaps, gap_of = np.unique(np.diff(X[order, 0]), return_inverse=True)
         model = state_space(kernel, gaps)
-        self._order, self._h = order, tuple(model.observation)
-        p = len(self._h)
+        p = len(h := tuple(model.observation))
         # The first state has no past, so its transition is zero.
         A = np.concatenate([model.transitions, np.zeros((1, p, p))])
-        noise = (1 + _JITTER) * np.eye(p) - A @ A.mT
-        self._F, self._G, self.log_det = _filter_backwards(
-            A,
-            np.linalg.cholesky(noise).astype(float),
-            np.insert(gap_of, 0, len(A) - 1),
-            self._h,
-            precision[order],
-        )
+        noise = np.linalg.cholesky((1 + _JITTER) * np.eye(p) - A @ A.mT).astype(float)
+        step_of = np.insert(gap_of, 0, len(A) - 1)
+        return cls(*_filter_backwards(A, noise, step_of, h, precision[order]), h, order)
 
     def apply(self, whitened: Array) -> Array:
-        return _run_forwards(self._F, self._G, self._h, self._order, whitened)
+        return _run_forwards(self.F, self.G, self.h, self.order, whitened)
 
     def apply_transpose(self, values: Array) -> Array:
-        return _run_backwards(self._F, self._G, self._h, self._order, values)
+        return _run_backwards(self.F, self.G, self.h, self.order, values)
 
     def variances(self) -> Array:
-        return _variances(self._F, self._G, self._h, self._order)
+        return _variances(self.F, self.G, self.h, self.order)
 
 
 @_compiled

@@ -38,6 +38,7 @@ from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.gaussian import correlations, log_density
 
 _BATCH_ENTRIES, _BATCH_ROWS = 10**7, 2000
+_SPARE_DOF = 3
 
 
 @estimator
@@ -64,8 +65,9 @@ class WishartProcess(SamplingOptions, WishartWorkflow, CovarianceModel):
         ignored. The default is free of units: an RBF kernel with a length-scale for
         each column.
     dof : int, optional
-        The degrees of freedom ν, which exceed D. The default, D + 1, lets Σ vary the
-        most. More keep it nearer to its average.
+        The degrees of freedom ν, which exceed D. D + 1 lets Σ vary the most, and more
+        keep it nearer to its average. The default is D + 3, since at D + 1 the prior
+        has Σ all but singular here and there, and no mean for its inverse.
     mean : float or array-like of shape (D,), optional
         The mean μ, in Y's units. None learns it, under a prior that is worth one row.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
@@ -95,15 +97,13 @@ class WishartProcess(SamplingOptions, WishartWorkflow, CovarianceModel):
     _: KW_ONLY
     dof: int | None = None
     mean: ArrayLike | None = None
-    n_draws: int | None = None
 
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and rows Y, of (n, D)."""
         X, Y = self._read_rows(X, Y, reset=True)
-        least = Y.shape[1] + 1
-        dof = least if self.dof is None else self.dof
-        read_count(dof, "dof", least)
+        dof = Y.shape[1] + _SPARE_DOF if self.dof is None else self.dof
+        read_count(dof, "dof", Y.shape[1] + 1)
         mean = self._read_mean(*Y.shape)
         data = Problem.start(X, Y, mean, scale_inputs=self.kernel is None)
         kernel: Kernel = RBF(np.full(X.shape[1], np.sqrt(X.shape[1]) / 2))
@@ -197,8 +197,9 @@ class WishartProcess(SamplingOptions, WishartWorkflow, CovarianceModel):
         return np.concatenate(scores)
 
     def _most_draws(self, data: Problem) -> int:
-        """A sweep has a fixed cost, and one that grows with the entries of U."""
-        return max(int(7e6 / (4000 + data.Y.size * (len(data.Y) + 1))) - 100, 400)
+        """A sweep's cost follows the entries of U, and not the rows alone."""
+        size = data.Y.size * (len(data.Y) + _SPARE_DOF)
+        return int(np.interp(size, [400, 1400, 8000, 14_000], [1500, 800, 800, 400]))
 
     def _read_mean(self, n_rows: int, n_series: int) -> Array | None:
         if self.mean is None:

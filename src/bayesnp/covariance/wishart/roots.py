@@ -5,14 +5,19 @@ covariance of the prior after observing each value with precision λᵢ. A root 
 products with R and Rᵀ, the diagonal of RRᵀ, and ``log_det``, which is log |I + ΛK|.
 """
 
+from typing import Any
+
 import numpy as np
 
 from bayesnp.covariance.wishart.low_rank_root import LowRankRoot
 from bayesnp.covariance.wishart.markov_root import MarkovRoot
 from bayesnp.kernels import RBF, Constant, Kernel, markov
 from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.dispatch import by_method
 
 Root = MarkovRoot | LowRankRoot
+apply: Any = by_method(LowRankRoot.apply, allocates=True)
+apply_transpose: Any = by_method(LowRankRoot.apply_transpose, allocates=True)
 
 # A product of kernels multiplies their states' sizes; past this, low rank is cheaper.
 _MAX_STATE = 12
@@ -20,6 +25,8 @@ MAX_LOW_RANK_ROWS = 5000
 # An RBF kernel takes the low-rank form on a line of fewer length-scales than the first,
 # and keeps it up to the second.
 _SHORT_LINE, _LONG_LINE = 25, 40
+#: On so few rows even full rank is cheap, and only that form lets θ roam far.
+FEW_ROWS = 100
 
 
 def square_root(
@@ -31,7 +38,7 @@ def square_root(
     """
     own = state_size(kernel, X.shape[1])
     form = MarkovRoot if own is not None and size in (None, own) else LowRankRoot
-    return form(kernel, X, precision)
+    return form.of(kernel, X, precision)
 
 
 def cheapest_size(kernel: Kernel, X: Array, present: int) -> int:
@@ -39,7 +46,7 @@ def cheapest_size(kernel: Kernel, X: Array, present: int) -> int:
     size = state_size(kernel, X.shape[1]) or 1
     if type(kernel) is RBF and size > 1 and len(X) <= MAX_LOW_RANK_ROWS:
         length = np.ptp(X) / kernel.parameters()["lengthscale"]
-        if length < (_LONG_LINE if present == 1 else _SHORT_LINE):
+        if len(X) <= FEW_ROWS or length < (_LONG_LINE if present == 1 else _SHORT_LINE):
             return 1
     return size
 

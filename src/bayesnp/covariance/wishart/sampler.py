@@ -8,21 +8,26 @@ each function, the prior is then
 One row tells of one entry of U with a precision of about ½. The constant λ is less, so
 w is partly non-centred, which frees θ, but many rows cannot make it very stiff.
 
-A sweep is one Hamiltonian trajectory of w, B, μ and one entry of θ. An exact R at each
-leapfrog step would cost many times the step. So the trajectory follows an R that is
-interpolated between a few values of θ, and a second Metropolis test removes the error
-(delayed acceptance; Christen and Fox 2005).
+A sweep is one Hamiltonian trajectory of w, B, μ and one entry of θ. It follows an
+interpolated R, and a second Metropolis test removes the error (delayed acceptance;
+Christen and Fox 2005).
 """
 
-from collections.abc import Callable
 from functools import lru_cache
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import KDTree
 
-from bayesnp.covariance.wishart.density import Prior, Rows, log_density, scale_factor
+from bayesnp.covariance.wishart.density import (
+    Model,
+    Prior,
+    Rows,
+    log_density,
+    scale_factor,
+)
 from bayesnp.covariance.wishart.roots import (
     Root,
     cheapest_size,
@@ -30,17 +35,22 @@ from bayesnp.covariance.wishart.roots import (
     state_size,
     with_unit_variance,
 )
-from bayesnp.inference.mcmc.hmc import split_hamiltonian
+from bayesnp.covariance.wishart.trajectory import Line, fold, follow, log_factor
+from bayesnp.inference.chains.fingerprint import fingerprint
 from bayesnp.numerics.arrays import Array, Rng
 
 # λ for each form. A Markov root's w changes its meaning with θ, so it gains less from
 # being non-centred.
 _LOW_RANK_PRECISION, _MARKOV_PRECISION = 0.02, 0.3
 THETA_STD = 2.0
-_TRAJECTORY_TIME, _MAX_STEPS = 3.0, 24
-_TARGET_ACCEPTANCE = 0.7
+_TRAJECTORY_TIME, _TARGET_ACCEPTANCE = 3.0, 0.7
+# A Σ that is nearly singular needs short steps. Where U is small, many are cheap.
+_FEWEST_STEPS, _MOST_STEPS, _STEPS_TIMES_ENTRIES = 24, 150, 170_000
 # The gap between exact roots, in θ's widths; and the widest that still interpolates.
 _SPACING, _MAX_WIDTH = 4.0, 0.15
+# The gaps in a line, if its roots must be made afresh and if they can be kept.
+_SHORT, _LONG = 2, 7
+_MOST_KEPT_ROWS, _MOST_KEPT_ROOTS = 1000, 100
 
 
 class State(NamedTuple):
@@ -65,84 +75,6 @@ class Tuning(NamedTuple):
     is_warming: bool = False  # The root may still change its form.
 
 
-class Target:
-    """The log posterior less −‖w‖² / 2, on a line through θ, with R interpolated.
-
-    A point is w, B's scale, m, and the distance along ``direction``, end to end and
-    over ``units``. The exact roots lie on a lattice, which a uniform ``offset`` makes
-    independent of the state.
-    """
-
-    def __init__(
-        self, state: State, rows: Rows, prior: Prior, direction: Array, offset: float
-    ) -> None:
-        self._state, self._rows, self._prior = state, rows, prior
-        self._direction, self._offset, self._distance = direction, offset, 0.0
-        (D, n), size = rows.Y.shape, state.whitened.shape[1]
-        self._root: Callable[[tuple], Root] = lru_cache(3)(
-            lambda theta: _root(np.array(theta), rows, prior, size)
-        )
-        self._centre = prior.kernel.theta
-        self._precision = _precision(rows, prior, size)
-        # In conditional standard deviations, the rest keep pace with the stiffest of w.
-        self._units = self._precision**-0.3 * np.repeat(
-            [(2 * (n + D)) ** -0.5, (n + 1) ** -0.5, 2],
-            [len(state.scale), len(state.shift), 1],
-        )
-        rest = np.concatenate([state.scale, state.shift, [0.0]]) / self._units
-        self.start = np.append(state.whitened, rest)
-        #: For each point so far, the value of ``log_factor`` and its slope.
-        self.history: list[tuple[float, float]] = []
-
-    def __call__(self, point: Array) -> tuple[float, Array]:
-        whitened, scale, shift, distance = self._unpack(point)
-        # Such a leap has diverged, and a root at a wild θ can be huge.
-        if not abs(distance - self._distance) < 3 * _SPACING:
-            return -np.inf, point
-        self._distance = distance
-        cell, share = divmod(distance / _SPACING + self._offset, 1)
-        low, high = (
-            self._root(tuple(self._theta((node - self._offset) * _SPACING)))
-            for node in (cell, cell + 1)
-        )
-        U = low.apply(whitened)
-        if high is not low:
-            change = high.apply(whitened) - U
-            U += share * change
-        value, by_U, by_scale, by_shift = log_density(
-            U, scale, shift, self._rows, self._prior, self._precision
-        )
-        fall = U.shape[1] * (high.log_det - low.log_det) / 2
-        value -= U.shape[1] * low.log_det / 2 + share * fall
-        z = (self._theta(distance) - self._centre) / THETA_STD
-        slope = -float(z @ self._direction) / THETA_STD
-        if high is low:
-            by_whitened = low.apply_transpose(by_U)
-        else:
-            slope += (np.vdot(by_U, change) - fall) / _SPACING
-            by_whitened = low.apply_transpose((1 - share) * by_U)
-            by_whitened += high.apply_transpose(share * by_U)
-        self.history.append((value, slope))
-        by_rest = self._units * np.concatenate([by_scale, by_shift, [slope]])
-        return value - z @ z / 2, np.concatenate([by_whitened.ravel(), by_rest])
-
-    def state_at(self, point: Array) -> State:
-        """Return the state at a point, under the exact root."""
-        whitened, scale, shift, distance = self._unpack(point)
-        theta = self._theta(distance)
-        state = self._state._replace(scale=scale, shift=shift, theta=theta)
-        return _with_whitened(state, whitened, self._root(tuple(theta)))
-
-    def _theta(self, distance: float) -> Array:
-        return self._state.theta + distance * self._direction
-
-    def _unpack(self, point: Array) -> tuple[Array, Array, Array, float]:
-        old = self._state
-        whitened = point[: old.whitened.size].reshape(old.whitened.shape)
-        rest = self._units * point[old.whitened.size :]
-        return whitened, rest[: len(old.scale)], rest[len(old.scale) : -1], rest[-1]
-
-
 def initialise(rng: Rng, rows: Rows, prior: Prior) -> tuple[State, Tuning]:
     """Start each chain at its own random departure from the constant covariance."""
     (D, n), theta = rows.Y.shape, prior.kernel.theta
@@ -159,32 +91,75 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
     if tuning.is_warming:
         state = _in_cheapest_form(rng, state, rows, prior)
     is_moved = rng.permutation(len(state.theta)) == 0
-    target = Target(state, rows, prior, is_moved * tuning.widths, rng.random())
-    with np.errstate(all="ignore"):  # A trajectory that overflows is rejected.
-        point, acceptance = split_hamiltonian(
-            rng,
-            target.start,
-            target,
-            state.whitened.size,
-            # Now and then a short step, to leave places where Σ is nearly singular.
-            tuning.step_size * 1.5 * np.sqrt(rng.random()),
-            min(int(_TRAJECTORY_TIME / tuning.step_size) + 1, _MAX_STEPS),
+    # Widths are rounded to half an octave, so that the same roots serve again.
+    widths = _MAX_WIDTH * 2 ** (np.round(2 * np.log2(tuning.widths / _MAX_WIDTH)) / 2)
+    direction = _SPACING * is_moved * widths
+    line, start = line_through(rng, state, rows, prior, direction)
+    most = max(_STEPS_TIMES_ENTRIES // state.values.size, _FEWEST_STEPS)
+    n_steps = min(int(_TRAJECTORY_TIME / tuning.step_size) + 1, most, _MOST_STEPS)
+    # Now and then a short step, to leave places where Σ is nearly singular.
+    step_size = tuning.step_size * 1.5 * np.sqrt(rng.random())
+    point, acceptance = follow(rng, start, line, step_size, n_steps)
+    first, gradient = log_factor(start, line)
+    if not np.array_equal(point, start):
+        n, rest = len(state.scale), line.units * point[state.whitened.size :]
+        distance = fold(rest[-1], line.length)[0] - start[-1] * line.units[-1]
+        theta = state.theta + distance * direction
+        root = _root(theta, rows, prior, line.shape[1]) if len(theta) else line.roots[0]
+        new = state._replace(scale=rest[:n], shift=rest[n:-1], theta=theta)
+        new = _with_whitened(
+            new, point[: state.whitened.size].reshape(line.shape), root
         )
-        (first, slope), (last, _) = target.history[0], target.history[-1]
-        if point is not target.start:
-            new = target.state_at(point)
-            gain = log_factor(new, rows, prior) - log_factor(state, rows, prior)
-            if gain - (last - first) > -rng.standard_exponential():
-                state = new
-    slopes = np.where(is_moved, slope, np.nan)
+        gain = exact_factor(new, rows, prior) - exact_factor(state, rows, prior)
+        if gain - (log_factor(point, line)[0] - first) > -rng.standard_exponential():
+            state = new
+    slopes = np.where(is_moved, gradient[-1] / line.units[-1] / _SPACING, np.nan)
     return state._replace(acceptance=acceptance, slopes=slopes)
 
 
-def log_factor(state: State, rows: Rows, prior: Prior) -> float:
-    """Return the exact log posterior, less −‖w‖² / 2 and θ's prior."""
-    U, precision = state.values, _precision(rows, prior, state.whitened.shape[1])
-    value = log_density(U, state.scale, state.shift, rows, prior, precision)[0]
-    return value - U.shape[1] * state.log_det / 2
+def line_through(
+    rng: Rng, state: State, rows: Rows, prior: Prior, direction: Array
+) -> tuple[Line, Array]:
+    """Return a line along one entry of θ, and the state's point on it.
+
+    Its roots lie on a fixed lattice. The state is as likely to be in any of its gaps,
+    so the move back is as likely to take the same line.
+    """
+    (D, n), size = rows.Y.shape, state.whitened.shape[1]
+    is_kept = len(direction) <= 1 and n <= _MOST_KEPT_ROWS
+    kept = _kept_roots(fingerprint((rows.X, prior.kernel, size))) if is_kept else {}
+    length, square = _LONG if is_kept else _SHORT, float(direction @ direction)
+    place = float(state.theta @ direction) / (square or 1)
+    first = np.floor(place) - rng.integers(length)
+    nodes = np.outer(first + np.arange(length + 1), direction)
+    thetas, origin = np.where(direction > 0, nodes, state.theta), place - first
+    if len(kept) > _MOST_KEPT_ROOTS:
+        kept.clear()
+    roots = []
+    for theta in thetas:
+        if (root := kept.get(key := theta.tobytes())) is None:
+            root = kept[key] = _root(theta, rows, prior, size)
+        roots.append(root)
+    model = Model.of(rows, prior, _precision(rows, prior, size))
+    # In conditional standard deviations, the rest keep pace with the stiffest of w.
+    units = model.precision**-0.3 * np.repeat(
+        [(2 * (n + D)) ** -0.5, (n + 1) ** -0.5, 2 / _SPACING],
+        [len(state.scale), len(state.shift), 1],
+    )
+    middle = float((prior.kernel.theta - thetas[0]) @ direction) / (square or 1)
+    padded = tuple(islice(cycle(roots), _LONG + 1))  # Each size would compile afresh.
+    shape, curvature = state.whitened.shape, square / THETA_STD**2
+    line = Line(padded, length, model, shape, units, middle, curvature)
+    rest = np.concatenate([state.scale, state.shift, [origin]]) / units
+    return line, np.append(state.whitened, rest)
+
+
+def exact_factor(state: State, rows: Rows, prior: Prior) -> float:
+    """Return the exact log posterior, less −‖w‖² / 2."""
+    U, z = state.values, (state.theta - prior.kernel.theta) / THETA_STD
+    model = Model.of(rows, prior, _precision(rows, prior, state.whitened.shape[1]))
+    value = log_density(U, state.scale, state.shift, model)[0]
+    return value - (U.shape[1] * state.log_det + float(z @ z)) / 2
 
 
 def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
@@ -222,6 +197,12 @@ def with_more_rows(
         values=np.concatenate([state.values, state.values[nearest]]),
     )
     return _in_cheapest_form(rng, state, rows, prior)
+
+
+@lru_cache(2)
+def _kept_roots(problem: str) -> dict[bytes, Root]:
+    """Return the roots made so far, by θ. They save time, and never change a draw."""
+    return {}
 
 
 def _in_cheapest_form(rng: Rng, state: State, rows: Rows, prior: Prior) -> State:

@@ -110,7 +110,6 @@ class GPRegressor(Regression, SampledProcess):
     _: KW_ONLY
     likelihood: LikelihoodName | None = None
     hyperparameters: SampledHyperparameters = "integrate"
-    n_draws: Count = 250
 
     @property
     def description_(self) -> str:

@@ -197,7 +197,7 @@ class SamplingOptions(SamplingMixin):
 
     _: KW_ONLY
     n_warmup: Natural = 200
-    n_draws: Count | None = 1000
+    n_draws: Count | None = None
     n_chains: Count = 4
     random_state: Seed = 0
     n_jobs: Annotated[int, whole(-math.inf)] | None = None

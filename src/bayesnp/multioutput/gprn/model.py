@@ -114,6 +114,8 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
     tol: NonNegative = 0.1
     n_warmup: Natural = 300
 
+    _budget = 2000
+
     @all_or_nothing
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and outputs Y, of (n, D) or (n,)."""

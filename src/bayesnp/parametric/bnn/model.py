@@ -91,6 +91,8 @@ class BayesianNeuralNetwork(
     _: KW_ONLY
     sharpness: Positive = 1.0
 
+    _budget = 2000
+
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and targets y, of shape (n,)."""

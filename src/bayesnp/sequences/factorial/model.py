@@ -81,7 +81,8 @@ class FactorialHMM(SamplingOptions, FactorialWorkflow, SequenceTransformer):
     mass: float | None = None
     noise: float | None = None
     n_warmup: int = 300
-    n_draws: int = 500
+
+    _budget = 1500
 
     @all_or_nothing
     def fit(

@@ -51,7 +51,6 @@ class SampledHMM(SamplingOptions, HiddenMarkovModel):
     n_threads: Count = 1
     scheduler: Annotated[str, partial(check_scalar, target_type=str)] | None = None
     n_warmup: int = 500
-    n_draws: int | None = None
 
     _budget = 12_000
     _shared_step: ClassVar[Any] = staticmethod(shared_step)

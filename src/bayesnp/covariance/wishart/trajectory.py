@@ -1,0 +1,83 @@
+"""One Hamiltonian trajectory of w, B, μ and a distance along a line through θ.
+
+An exact root at each leapfrog step would cost many times the step. So the trajectory
+follows one that is interpolated between a few on the line, and it bounces off the two
+ends. A point is w, B's scale, m and the distance, end to end, the last three over
+``units``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesnp.covariance.wishart.density import Model, log_density
+from bayesnp.covariance.wishart.roots import Root, apply, apply_transpose
+from bayesnp.inference.mcmc.hmc import split_hamiltonian
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.dispatch import jitable
+from bayesnp.numerics.jit import njit
+
+
+class Line(NamedTuple):
+    """Exact roots at the distances 0, 1, …, ``length``, and what else is needed."""
+
+    roots: tuple[Root, ...]
+    length: int
+    model: Model
+    shape: tuple[int, int, int]  # of w
+    units: Array
+    #: θ's log prior is −(distance − middle)² times half the curvature.
+    middle: float
+    curvature: float
+
+
+@jitable
+def fold(distance: float, length: int) -> tuple[float, float]:
+    """Reflect a distance into [0, length]. Also return the slope of that map."""
+    rest = distance % (2 * length)
+    return (rest, 1.0) if rest < length else (2 * length - rest, -1.0)
+
+
+@njit
+def log_factor(point: Array, line: Line) -> tuple[float, Array]:
+    """Return the log posterior less −‖w‖² / 2, and its gradient."""
+    size, D = len(point) - len(line.units), len(line.model.Y)
+    whitened, rest = point[:size].reshape(line.shape), line.units * point[size:]
+    if not np.isfinite(rest[-1]):
+        return -np.inf, point
+    distance, sign = fold(rest[-1], line.length)
+    cell = min(int(distance), line.length - 1)
+    low, high, share = line.roots[cell], line.roots[cell + 1], distance - cell
+    U, n_scale = apply(low, whitened), D * (D + 1) // 2
+    change = apply(high, whitened) - U if line.curvature else np.zeros_like(U)
+    value, by_U, by_scale, by_shift = log_density(
+        U + share * change, rest[:n_scale], rest[n_scale:-1], line.model
+    )
+    fall, gap = U.shape[1] * (high.log_det - low.log_det) / 2, distance - line.middle
+    value -= U.shape[1] * low.log_det / 2 + share * fall + line.curvature * gap**2 / 2
+    slope = by_U.ravel() @ change.ravel() - fall - line.curvature * gap
+    by_low = apply_transpose(low, by_U).ravel()
+    by_high = apply_transpose(high, by_U).ravel() if line.curvature else by_low
+    gradient = np.empty(len(point))
+    for i in range(size):
+        gradient[i] = by_low[i] + share * (by_high[i] - by_low[i])
+    for i in range(len(rest) - 1):
+        by_rest = by_scale[i] if i < n_scale else by_shift[i - n_scale]
+        gradient[size + i] = line.units[i] * by_rest
+    gradient[-1] = line.units[-1] * sign * slope
+    return value, gradient
+
+
+@jitable
+def _target(point: Array, line: Line) -> tuple[float, Array]:
+    """numba can cache a loop that is passed this, but not a compiled function."""
+    return log_factor(point, line)
+
+
+@njit
+def follow(
+    rng: Rng, start: Array, line: Line, step_size: float, n_steps: int
+) -> tuple[Array, float]:
+    """Return the next point, and the probability that the move had of acceptance."""
+    size = len(start) - len(line.units)
+    return split_hamiltonian(rng, start, _target, size, step_size, n_steps, (line,))
