@@ -29,6 +29,7 @@ parts:
         sections:
           - file: notebooks/modelling/myths_ratings
       - file: notebooks/modelling/frequentist
+      - file: notebooks/modelling/workflow
       - file: book/talks/mlss_summary
   - caption: "Part II: Probabilistic modelling and Bayesian nonparametrics"
     chapters:
@@ -59,6 +60,7 @@ parts:
           - file: book/examples
           - file: book/gaussian_processes
           - file: book/tables
+      - file: book/workflow
       - file: book/sampling
       - file: book/algorithms
       - file: book/defaults

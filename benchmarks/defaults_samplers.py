@@ -1,4 +1,4 @@
-"""Every sampler with no options on two real data sets: does it converge, and how soon?"""
+"""Every sampler with no options, on two real data sets: does it converge in time?"""
 
 from collections.abc import Callable
 from typing import Any

@@ -75,26 +75,18 @@ assert abs(outputs.predict(when)[40:64, 1] - 20 - weather[40:64]).max() < 0.4
 # %% [markdown]
 # ## A changing correlation
 #
-# Models that sample take `n_warmup`, `n_draws` and `n_chains`. To keep this page quick
-# we run two short chains, and put aside the warning that such chains earn, until we
-# come to [the diagnostics](#reading-the-diagnostics).
+# A model that samples [goes on until its chains agree](sampling.md#how-long-a-fit-runs),
+# or its budget is spent. We come back to [the diagnostics](#reading-the-diagnostics).
 
 # %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-covariance", "caption": "Two series that move against each other at first, and together at last."}, "image": {"alt": "A correlation that rises from negative to positive, within a band."}}
-import warnings
-
-from sklearn.exceptions import ConvergenceWarning
-
 from bayesnp.covariance import WishartProcess
-
-warnings.simplefilter("ignore", ConvergenceWarning)
-SHORT = {"n_warmup": 100, "n_draws": 100, "n_chains": 2}
 
 days = pd.DataFrame({"day": range(200)})
 rho, (first, second) = np.linspace(-0.9, 0.9, 200), rng.normal(size=(2, 200))
 second = rho * first + np.sqrt(1 - rho**2) * second
 returns = pd.DataFrame({"oil": first, "rail": second})
 
-wishart = WishartProcess(**SHORT).fit(days, returns)
+wishart = WishartProcess().fit(days, returns)
 plot.covariance(wishart, days, ("oil", "rail"), correlation=True)
 plt.show()
 
@@ -110,11 +102,11 @@ from bayesnp.mixtures import DirichletProcessMixture
 from bayesnp.trees import DiffusionTree
 
 galaxies = datasets.load_galaxies()
-mixture = DirichletProcessMixture(**SHORT).fit(galaxies)
+mixture = DirichletProcessMixture().fit(galaxies)
 
 grown = crabs[crabs["index"] > 45]
 shapes = grown[["FL", "RW", "CW", "BD"]].div(grown["CL"], axis=0)
-family = DiffusionTree(**SHORT).fit(shapes)
+family = DiffusionTree().fit(shapes)
 
 _, (left, right) = plt.subplots(1, 2, figsize=(7.5, 3.6))
 plot.mixture(mixture, galaxies, ax=left)
@@ -137,7 +129,7 @@ goods = ["flour", "eggs", "sugar", "seeds", "soil", "pots", "paint", "glue", "ca
 habits = rng.random((100, 3)) < 0.3
 spending = pd.DataFrame(rng.normal(10 + 5 * habits.repeat(3, axis=1)), columns=goods)
 
-buffet = LinearGaussianIBP(**SHORT).fit(spending)
+buffet = LinearGaussianIBP().fit(spending)
 _, (left, right) = plt.subplots(1, 2, figsize=(7.5, 2.2))
 plot.features(buffet, ax=left)
 plot.assignments(buffet, ax=right)
@@ -200,11 +192,11 @@ mixture.diagnostics().round(2)
 # %% [markdown]
 # **R-hat** compares the chains, and is near 1 when they agree. Above 1.05, the fit
 # warns. **ESS** is the number of independent draws that they are worth: a mean is good
-# to `sd` over its square root, so a few hundred is enough for most purposes. Ours are
-# short of that, so we draw more. The chains go on from where they stopped.
+# to `sd` over its square root, so a few hundred is enough for most purposes. For
+# more, `sample_more` takes the chains on from where they stopped.
 
-# %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-trace", "caption": "Two chains that agree. Each wanders over the whole range many times, and neither drifts."}, "image": {"alt": "Two overlapping jagged lines."}}
-mixture.sample_more(900)
+# %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-trace", "caption": "Four chains that agree. Each wanders over the whole range many times, and neither drifts."}, "image": {"alt": "Four overlapping jagged lines."}}
+mixture.sample_more(200)
 plot.trace(mixture, "n_clusters")
 plt.show()
 

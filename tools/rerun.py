@@ -60,10 +60,15 @@ def execute(notebook: NotebookNode, folder: Path, *, full: bool) -> None:
 
 
 def move_stderr_to_terminal(notebook: NotebookNode) -> None:
-    """Show warnings and progress bars to the author: they hold paths and timings."""
+    """Show warnings and progress bars to the author: they hold paths and timings.
+
+    Readers must not lose a failure to converge, so a chapter has to catch and print it.
+    """
     for cell in notebook.cells:
         for output in list(cell.get("outputs", [])):
             if output.get("name") == "stderr":
+                if "ConvergenceWarning" in output.text:
+                    raise CellExecutionError(f"{cell.source}\n{output.text}", "", "")
                 print(output.text, file=sys.stderr)
                 cell.outputs.remove(output)
 

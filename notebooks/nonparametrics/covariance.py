@@ -18,13 +18,13 @@
 # :::
 
 # %%
+import textwrap
 import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import datasets, plot
 from bayesnp.covariance import BEKK, ConstantCovariance, WishartProcess
@@ -167,16 +167,19 @@ plt.show()
 # The GWP gets a periodic kernel. It samples the period too, but a chain will not find
 # it from far off, so we start at 90, which one could read from the picture.
 #
-# The paper's rows have a mean of zero, which the model would otherwise learn. The
-# chains in this chapter are short, so that it runs quickly. That is enough for all but
-# the WP's length-scale, so for that fit we read the diagnostics in place of the
-# warning. For a result that matters, call `sample_more` until it goes away.
+# The paper's rows have a mean of zero, which the model would otherwise learn, and it has
+# $\nu = D + 1$. The library's default is $D + 3$, which keeps $\Sigma$ further from
+# singular. The chains in this chapter are short, so that it runs quickly, and we print
+# any warning. For a result that matters, call `sample_more` until it goes away.
 
 # %% tags=["nbval-ignore-output"]
 chains = {"n_chains": 2, "n_draws": 500}
-gwp = WishartProcess(Periodic(period=90.0), mean=0, **chains).fit(time, Y)
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    wp = WishartProcess(Matern(50.0, nu=0.5), mean=0, **chains).fit(time, Y)
+paper = {"mean": 0, "dof": 3} | chains
+with warnings.catch_warnings(record=True, action="always") as caught:
+    gwp = WishartProcess(Periodic(period=90.0), **paper).fit(time, Y)
+    wp = WishartProcess(Matern(50.0, nu=0.5), **paper).fit(time, Y)
+for warning in caught:
+    print(textwrap.fill(str(warning.message)))
 models = {"GWP": gwp, "WP": wp, "MGARCH": BEKK().fit(time, Y)}
 
 # %% tags=["nbval-ignore-output"]

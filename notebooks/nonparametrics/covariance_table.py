@@ -103,7 +103,8 @@ glue("oracle", f"{oracle:.0f}", display=False)
 
 # %% tags=["nbval-ignore-output"]
 time = pd.DataFrame({"day": np.arange(200)})
-gwp = WishartProcess(RBF(50.0), mean=0, n_jobs=2).fit(time, returns[:200])
+gwp = WishartProcess(RBF(50.0), dof=6, mean=0, n_draws=600, n_jobs=2)
+gwp.fit(time, returns[:200])
 entries = gwp.diagnostics().filter(like="covariance", axis=0)
 assert len(entries) == 20 * 5 * 5 and entries["r_hat"].max() < 1.05
 print(f"largest R-hat: {entries['r_hat'].max():.3f}")

@@ -72,6 +72,13 @@ def test_a_rerun_is_clean_and_repeats_byte_for_byte(project):
     assert list(faults(project / "chapter.py")) == []
 
 
+def test_a_failure_to_converge_is_not_dropped_from_the_outputs(project):
+    warning = "__import__('sys').stderr.write('ConvergenceWarning: R-hat')"
+    edit(project / "chapter.py", "111 * 7", warning)
+    with pytest.raises(Exception, match="ConvergenceWarning: R-hat"):
+        rerun(project / "chapter.py")
+
+
 def test_a_failed_rerun_keeps_the_stored_outputs(project):
     before = (project / "chapter.ipynb").read_bytes()
     edit(project / "chapter.py", "111 * 7", "1 / 0")

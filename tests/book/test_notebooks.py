@@ -17,6 +17,12 @@ def test_the_stored_notebook_is_a_clean_run_of_its_source(source):
     assert list(faults(source)) == []
 
 
+@pytest.mark.parametrize("source", NOTEBOOKS, ids=lambda path: path.stem)
+def test_no_notebook_silences_a_warning(source):
+    silencers = r"""["']ignore["']|short_chains"""
+    assert not re.findall(silencers, source.read_text("utf-8"))
+
+
 def test_no_words_in_a_formula_are_split_across_lines():
     # MathJax drops the line break, and runs the two words together.
     split = re.compile(r"\\text\{[^{}\n]*\n")

@@ -257,7 +257,7 @@ def test_just_the_packaged_sets_are_available_in_an_empty_folder(tmp_path, monke
     monkeypatch.setenv("BAYESNP_DATA", str(tmp_path))
     catalogue = datasets.catalogue()
     available = set(filter(datasets.is_available, catalogue.index))
-    assert available == {"synth", "crabs", "galaxies", "gehan", "mcycle"}
+    assert available == {"synth", "crabs", "galaxies", "gehan", "mcycle", "students"}
     assert available == set(catalogue.query("packaged").index)
 
 

@@ -29,3 +29,10 @@ def test_cens_marks_the_relapses_seen():
     # In the trial, all 21 controls relapsed, and 9 of the 21 who were treated.
     relapses = datasets.load_gehan().groupby("treat")["cens"].sum()
     assert relapses.to_dict() == {"6-MP": 9, "control": 21}
+
+
+def test_students_who_take_no_exercise_are_no_gap():
+    students = datasets.load_students()
+    assert students.shape == (237, 12)
+    assert students["Exer"].value_counts()["None"] == 24
+    assert students.count()[["Exer", "Pulse", "Height"]].tolist() == [237, 192, 209]

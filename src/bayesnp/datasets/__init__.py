@@ -1,7 +1,7 @@
 """The book's data sets, downloaded on first use and checked against their SHA-256.
 
 Files are kept in the folder that the environment variable ``BAYESNP_DATA`` names,
-or else in the user's cache. Five small sets ship with the package and need no
+or else in the user's cache. Six small sets ship with the package and need no
 network. :func:`catalogue` gives each set's credit and terms.
 """
 
@@ -15,6 +15,7 @@ from bayesnp.datasets.mass import (
     load_galaxies,
     load_gehan,
     load_mcycle,
+    load_students,
     load_synth,
 )
 from bayesnp.datasets.matrices import (
@@ -69,6 +70,7 @@ __all__ = [
     "load_olivetti",
     "load_skulls",
     "load_srbct",
+    "load_students",
     "load_synth",
     "load_well_log",
     "make_block_images",

@@ -1,4 +1,4 @@
-"""Five small sets from Venables and Ripley's R package MASS, shipped as CSV."""
+"""Six small sets from Venables and Ripley's R package MASS, shipped as CSV."""
 
 from pathlib import Path
 
@@ -67,5 +67,22 @@ def load_mcycle() -> pd.DataFrame:
     return _read("mcycle")
 
 
+def load_students() -> pd.DataFrame:
+    """Load MASS's ``survey`` of statistics students in Adelaide, gaps and all.
+
+    Returns
+    -------
+    DataFrame of shape (237, 12)
+        ``Sex``, ``Age`` in years, ``Pulse`` in beats a minute, and in cm the ``Height``
+        and the spans of the writing hand and the other, ``Wr.Hnd`` and ``NW.Hnd``.
+        ``M.I`` says if the height was given in metric or imperial units. The rest are
+        the writing hand ``W.Hnd``, which arm or hand is on top in a ``Fold`` and a
+        ``Clap``, and how often they exercise and smoke, ``Exer`` and ``Smoke``.
+    """
+    return _read("students")
+
+
 def _read(name: str) -> pd.DataFrame:
-    return pd.read_csv(Path(__file__).with_name("packaged") / f"{name}.csv")
+    path = Path(__file__).with_name("packaged") / f"{name}.csv"
+    # "None" is one of the students' answers, and no gap.
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])

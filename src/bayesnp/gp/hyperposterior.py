@@ -15,7 +15,7 @@ from bayesnp.numerics.arrays import Array, Rng
 
 # Each draw factorises a few matrices, so the most rows for so many draws. With more
 # rows than any, Laplace's Gaussian stands in for the chain.
-_N_DRAWS, _N_LAPLACE = {100: 400, 400: 100}, 100
+_N_DRAWS, _N_LAPLACE = {100: 400, 250: 250, 400: 100}, 100
 _EFFORT = 3
 
 

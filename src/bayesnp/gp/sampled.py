@@ -38,7 +38,9 @@ class SampledProcess(GaussianProcess, SamplingOptions):
 
     def _most_draws(self, data: Any) -> int:
         """A draw by NUTS factorises several matrices."""
-        return 560 if self.hyperparameters == "nuts" else super()._most_draws(data)
+        if self.hyperparameters != "nuts":
+            return super()._most_draws(data)
+        return int(np.clip(25_000 // len(data[0]), 250, 1000))
 
     def _summarise(self, run: Run) -> None:
         draws = np.concatenate(run.trace()["whitened"])

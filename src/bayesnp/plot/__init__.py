@@ -1,5 +1,6 @@
 """Pictures of fitted models, in one colour-blind-safe style."""
 
+from bayesnp.plot.checks import predictive_check
 from bayesnp.plot.covariances import covariance
 from bayesnp.plot.features import assignments, features, overlap
 from bayesnp.plot.mixtures import mixture
@@ -24,6 +25,7 @@ __all__ = [
     "overlap",
     "parts",
     "prediction_errors",
+    "predictive_check",
     "regression",
     "relevance",
     "segmentation",

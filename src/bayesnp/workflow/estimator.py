@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesnp.base.options import read_count, read_real
 from bayesnp.base.workers import one_thread
 from bayesnp.inference.chains.diagnostics import describe_agreement
-from bayesnp.numerics.arrays import Rng, Seed
+from bayesnp.numerics.arrays import Array, Rng, Seed
 from bayesnp.workflow.draws import Draws, Observed
 from bayesnp.workflow.export import as_dataset, as_tree
 from bayesnp.workflow.summary import Summary, tabulate
@@ -151,3 +151,11 @@ def _describe_chains(model: Any) -> str:
     return describe_agreement(
         model.diagnostics(), model.n_draws_, len(model._run.chains)
     )
+
+
+def replicates(model: Workflow, n: int) -> tuple[Observed, Array]:
+    """Return the training data, and up to n new sets like them, with the same gaps."""
+    draws, observed = model._fixed_draws(n), model._observed()
+    with one_thread():
+        new = np.array([each for _, each in draws.rows])
+    return observed, np.where(np.isnan(observed.values), np.nan, new)

@@ -199,7 +199,7 @@ class WishartProcess(SamplingOptions, WishartWorkflow, CovarianceModel):
     def _most_draws(self, data: Problem) -> int:
         """A sweep's cost follows the entries of U, and not the rows alone."""
         size = data.Y.size * (len(data.Y) + _SPARE_DOF)
-        return int(np.interp(size, [400, 1400, 8000, 14_000], [1500, 800, 800, 400]))
+        return int(np.interp(size, [400, 1400, 8000, 14_000], [1500, 750, 750, 400]))
 
     def _read_mean(self, n_rows: int, n_series: int) -> Array | None:
         if self.mean is None:

@@ -45,7 +45,7 @@ _LOW_RANK_PRECISION, _MARKOV_PRECISION = 0.02, 0.3
 THETA_STD = 2.0
 _TRAJECTORY_TIME, _TARGET_ACCEPTANCE = 3.0, 0.7
 # A Σ that is nearly singular needs short steps. Where U is small, many are cheap.
-_FEWEST_STEPS, _MOST_STEPS, _STEPS_TIMES_ENTRIES = 24, 150, 170_000
+_FEWEST_STEPS, _MOST_STEPS, _STEPS_TIMES_ENTRIES = 24, 150, 120_000
 # The gap between exact roots, in θ's widths; and the widest that still interpolates.
 _SPACING, _MAX_WIDTH = 4.0, 0.15
 # The gaps in a line, if its roots must be made afresh and if they can be kept.

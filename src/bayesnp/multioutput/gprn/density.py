@@ -19,6 +19,7 @@ from bayesnp.multioutput.gprn.posterior import Marginals
 from bayesnp.numerics.arrays import Array
 
 _PROPOSAL = stats.t(3)
+_FEW_OUTPUTS = 20  # for each node
 _LOG2_DRAWS, _LOG2_LEAST_EACH = 10, 3
 
 
@@ -35,6 +36,7 @@ def fixed_whitened(
 def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array:
     """Return log p of each row of Y, of shape (n, D), whose NaNs are left out."""
     observed, Y = ~np.isnan(Y), np.nan_to_num(Y)
+    at = _pooled(at) if Y.shape[1] > _FEW_OUTPUTS * at.nodes.shape[2] else at
     # From here the nodes are f̂ = mean + std z, with z standard normal.
     mean, std = at.nodes[:, :, None], np.sqrt(at.node_variances)[:, None]
     W, W_variance = at.weights.mT, at.weight_variances.mT
@@ -57,3 +59,16 @@ def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array
     )
     total = logsumexp(log_joint / 2 - log_proposal, axis=(0, 2))
     return np.where(observed.any(axis=1), total - np.log(whitened[..., 0].size), 0)
+
+
+def _pooled(at: Marginals) -> Marginals:
+    """Turn what each output's weights do alone, from draw to draw, into variance.
+
+    No few draws of many outputs' weights suit them all at once, so their average
+    density would be far too low. Given the nodes the outputs are independent, so only
+    what the weights do together stays: to turn and stretch against the nodes.
+    """
+    mean = at.weights.mean(axis=0)
+    shared = mean @ (np.linalg.pinv(mean) @ at.weights)
+    own = np.square(at.weights - shared).mean(axis=0)
+    return at._replace(weights=shared, weight_variances=at.weight_variances + own)

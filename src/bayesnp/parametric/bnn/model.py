@@ -91,8 +91,6 @@ class BayesianNeuralNetwork(
     _: KW_ONLY
     sharpness: Positive = 1.0
 
-    _budget = 2000
-
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from inputs X, of shape (n, d), and targets y, of shape (n,)."""
@@ -156,6 +154,11 @@ class BayesianNeuralNetwork(
         self._noises = self._y_units.scale * run.per_row("noise").ravel()
         self.noise_ = float(np.sqrt(np.mean(self._noises**2)))
         self.relevance_ = np.median(run.trace()["relevance"], axis=(0, 1))
+
+    def _most_draws(self, data: Data) -> int:
+        """A sweep's cost follows the rows times the weights."""
+        work = len(data.y) * (len(data.inputs) + 1) * int(self.n_hidden)
+        return max(int(3.3e7 / (8000 + work)) - 200, 300)
 
     def _inputs(self, X: Array) -> Array:
         return as_columns(self._x_units.standardise(X))
