@@ -75,8 +75,9 @@ assert abs(outputs.predict(when)[40:64, 1] - 20 - weather[40:64]).max() < 0.4
 # %% [markdown]
 # ## A changing correlation
 #
-# A model that samples [goes on until its chains agree](sampling.md#how-long-a-fit-runs),
-# or its budget is spent. We come back to [the diagnostics](#reading-the-diagnostics).
+# A model that samples [goes on until its chains
+# agree](sampling.md#how-long-a-fit-runs), or its budget is spent. We come back to [the
+# diagnostics](#reading-the-diagnostics).
 
 # %% tags=["nbval-ignore-output"] mystnb={"figure": {"name": "guide-covariance", "caption": "Two series that move against each other at first, and together at last."}, "image": {"alt": "A correlation that rises from negative to positive, within a band."}}
 from bayesnp.covariance import WishartProcess

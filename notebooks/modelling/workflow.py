@@ -7,8 +7,8 @@
 #
 # :::{admonition} In this chapter
 # :class: note
-# **Slides.** "Subjective Priors", in the MLSS talk {cite:p}`ghahramani2012mlss`, says to
-# judge a prior by the data that it generates. The later steps go beyond the talk.
+# **Slides.** "Subjective Priors", in the MLSS talk {cite:p}`ghahramani2012mlss`, says
+# to judge a prior by the data that it generates. The later steps go beyond the talk.
 #
 # **Data.** A survey of 237 students in Adelaide, which ships with the library.
 #
@@ -59,9 +59,10 @@ print(f"{len(known)} of {len(students)} rows")
 # Before a fit, `sample_y` draws data from the prior, and so shows the opinion that we
 # have really stated.
 #
-# For comparison, we also state what we do know. Adults are about 170 cm tall, with spans
-# of about 19 cm, so we measure both from there. A centimetre of span will hardly add
-# more than 10 cm of height, and people with the same span differ by several centimetres.
+# For comparison, we also state what we do know. Adults are about 170 cm tall, with
+# spans of about 19 cm, so we measure both from there. A centimetre of span will hardly
+# add more than 10 cm of height, and people with the same span differ by several
+# centimetres.
 
 # %%
 spans = np.linspace(13, 24, 60)[:, None]
@@ -89,9 +90,9 @@ for name, share in human.items():
 
 # %% [markdown]
 # Only {glue:text}`workflow-vague` of the vague prior's students are between 120 and
-# 220 cm tall, against {glue:text}`workflow-thoughtful` of the other's. The vague prior is
-# all but sure of giants and of negative heights. With many rows the data would overrule
-# it, but it would still [spoil the evidence](occam.ipynb).
+# 220 cm tall, against {glue:text}`workflow-thoughtful` of the other's. The vague prior
+# is all but sure of giants and of negative heights. With many rows the data would
+# overrule it, but it would still [spoil the evidence](occam.ipynb).
 #
 # The library's default is a third way: it takes the prior's centre and scale from the
 # data, so it needs no thought about units. We use it from here on, and the first
@@ -180,10 +181,10 @@ network.summary()
 # \frac{1}{p(y_i \mid \theta)} \,\middle|\, \mathcal D \right].
 # $$ (leave-one-out)
 #
-# The second line holds because dividing the posterior by one row's likelihood takes that
-# row out of it. So the draws of one fit serve for every row, as in
-# [importance sampling](monte_carlo.ipynb). ArviZ smooths the weights, and warns if they
-# are too uneven to trust {cite:p}`vehtari2017`. `to_arviz()` gives it what it needs.
+# The second line holds because dividing the posterior by one row's likelihood takes
+# that row out of it. So the draws of one fit serve for every row, as in [importance
+# sampling](monte_carlo.ipynb). ArviZ smooths the weights, and warns if they are too
+# uneven to trust {cite:p}`vehtari2017`. `to_arviz()` gives it what it needs.
 
 # %% tags=["nbval-ignore-output"]
 models = {"span": line, "span and sex": both, "network": network}
@@ -202,9 +203,9 @@ assert ranking["elpd_diff"].iloc[1] < max(2 * ranking["dse"].iloc[1], 4)
 #
 # ## The whole table
 #
-# The regressions set aside the rows with gaps, and the other hand. A model of whole rows
-# needs no such choice: [a mixture](../../book/tables.md) takes the table as it is. We
-# compare it with a single Gaussian, beside which sex is independent of the rest.
+# The regressions set aside the rows with gaps, and the other hand. A model of whole
+# rows needs no such choice: [a mixture](../../book/tables.md) takes the table as it is.
+# We compare it with a single Gaussian, beside which sex is independent of the rest.
 
 # %%
 single = VariationalGaussianMixture(1, dof=np.inf).fit(students)
@@ -220,9 +221,9 @@ assert mixture.n_components_ == 2 and mixture.outliers_.nonzero()[0].tolist() ==
 assert (mixture.profiles_.filter(like="sex").max(axis=1) > 0.9).all()
 
 # %% [markdown]
-# The mixture is far ahead. It finds two clusters, which are nearly the two sexes, and it
-# sets the third student aside as an outlier. `sample` invents students, with the cluster
-# of each.
+# The mixture is far ahead. It finds two clusters, which are nearly the two sexes, and
+# it sets the third student aside as an outlier. `sample` invents students, with the
+# cluster of each.
 
 # %%
 invented, clusters = mixture.sample(4, random_state=0)
@@ -245,10 +246,10 @@ plt.show()
 assert ax.get_title().startswith("0%")
 
 # %% [markdown]
-# The check fails. Many spans are given to the nearest half centimetre, and some students
-# may have measured just one hand. Our model has no such habits. That does little harm to
-# a prediction of height, but we should not use it to study how the two hands differ. A
-# check tells us what a model is good for.
+# The check fails. Many spans are given to the nearest half centimetre, and some
+# students may have measured just one hand. Our model has no such habits. That does
+# little harm to a prediction of height, but we should not use it to study how the two
+# hands differ. A check tells us what a model is good for.
 #
 # ## What we found
 #
@@ -260,8 +261,8 @@ assert ax.get_title().startswith("0%")
 #
 # ## Exercises
 #
-# **1.** Fit the line with both inputs under the thoughtful prior, with the noise learnt.
-# Does the slope change?
+# **1.** Fit the line with both inputs under the thoughtful prior, with the noise
+# learnt. Does the slope change?
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 centred = pd.DataFrame({"span": known["span"] - 19, "male": is_male - 0.5})

@@ -167,8 +167,8 @@ plt.show()
 # The GWP gets a periodic kernel. It samples the period too, but a chain will not find
 # it from far off, so we start at 90, which one could read from the picture.
 #
-# The paper's rows have a mean of zero, which the model would otherwise learn, and it has
-# $\nu = D + 1$. The library's default is $D + 3$, which keeps $\Sigma$ further from
+# The paper's rows have a mean of zero, which the model would otherwise learn, and it
+# has $\nu = D + 1$. The library's default is $D + 3$, which keeps $\Sigma$ further from
 # singular. The chains in this chapter are short, so that it runs quickly, and we print
 # any warning. For a result that matters, call `sample_more` until it goes away.
 

@@ -209,7 +209,7 @@ def test_awkward_data_give_positive_definite_answers(X, rows):
         (quick(RBF([1, 2])), FEW, SOME, "2 values, but X has 1"),
         (quick(Matern(nu=2)), FEW, SOME, "nu must be"),
         (quick(), np.ones((200_000, 2)), np.ones((200_000, 2)), "limit of 5,000"),
-        (quick(), np.ones((200_000, 1)), np.ones((200_000, 5)), "limit of 55,555"),
+        (quick(), np.ones((200_000, 1)), np.ones((200_000, 5)), "limit of 41,666"),
     ],
 )
 def test_what_cannot_be_fitted_is_named(model, X, rows, message):

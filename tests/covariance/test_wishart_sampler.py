@@ -13,7 +13,7 @@ from bayesnp.covariance.wishart.density import scale_factor
 from bayesnp.covariance.wishart.likelihood import log_likelihood
 from bayesnp.covariance.wishart.problem import SAMPLER, make_prior
 from bayesnp.covariance.wishart.sampler import State, Tuning, line_through
-from bayesnp.covariance.wishart.trajectory import log_factor
+from bayesnp.covariance.wishart.trajectory import follow, log_factor
 from bayesnp.inference import geweke
 from bayesnp.kernels import RBF, RationalQuadratic
 
@@ -103,7 +103,7 @@ def test_the_second_test_corrects_a_wrong_trajectory(sample_factor, monkeypatch)
 
     monkeypatch.setattr(sampler, "line_through", misled)
     assert scores(SHORT_LINE, sample_factor).abs().max() < 4
-    monkeypatch.setattr(sampler, "log_factor", lambda point, _: (0.0, point))
+    monkeypatch.setattr(sampler, "follow", lambda *given: (*follow(*given)[:2], 0, 0))
     monkeypatch.setattr(sampler, "exact_factor", lambda *_: 0.0)
     assert scores(SHORT_LINE, sample_factor).abs().max() > 5
 

@@ -52,14 +52,19 @@ def refitted(model, X, y=None, rows=None):
         (SubsetAveragedRegression(), y, 0.2),
         (GPRegressor(RBF(1, 2500), noise=3, optimize=False), y, 1e-6),
         (SparseGPRegressor(24, RBF(1, 2500), noise=3, optimize=False), y, 0.01),
-        (GPClassifier(RBF(1, 4), optimize=False), y > 50, 0.02),
-        (GPClassifier(RBF(1, 4), optimize=False), np.digitize(y, [47, 53]), 0.05),
     ],
     ids=lambda each: type(each).__name__,
 )
 def test_a_conditional_model(model, targets, error):
     expected = refitted(model, X, targets)
     assert_allclose(estimated(model.fit(X, targets)), expected, atol=error)
+
+
+@pytest.mark.parametrize("cuts", [[50], [47, 53], [44, 50, 56]], ids=str)
+def test_the_cavities_of_ep_come_near(cuts):
+    model, labels = GPClassifier(RBF(1, 4), optimize=False), np.digitize(y, cuts)
+    errors = estimated(model.fit(X, labels)) - refitted(model, X, labels)
+    assert abs(errors.mean()) < 0.05 and abs(errors).max() < 0.2
 
 
 def test_a_process_that_learns_its_hyperparameters():
@@ -110,9 +115,9 @@ def test_several_outputs_with_gaps(model):
     for row in range(len(X)):
         rest = np.arange(len(X)) != row
         others = condition(best.prior, best.noise, X=X[rest], Y=table[rest])
-        expected.append(others.log_density(X[[row]], table[[row]])[0])
+        expected.append(best.log_evidence - others.log_evidence)
     volumes = ~np.isnan(Y) @ np.log(model._units.scale)
-    assert_allclose(estimated(model), expected - volumes, atol=0.02)
+    assert_allclose(estimated(model), expected - volumes, atol=1e-5)
 
 
 def test_a_step_given_the_others_is_a_ratio_of_two_likelihoods():

@@ -35,7 +35,7 @@ from bayesnp.covariance.wishart.roots import (
     state_size,
     with_unit_variance,
 )
-from bayesnp.covariance.wishart.trajectory import Line, fold, follow, log_factor
+from bayesnp.covariance.wishart.trajectory import Line, fold, follow
 from bayesnp.inference.chains.fingerprint import fingerprint
 from bayesnp.numerics.arrays import Array, Rng
 
@@ -99,8 +99,7 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
     n_steps = min(int(_TRAJECTORY_TIME / tuning.step_size) + 1, most, _MOST_STEPS)
     # Now and then a short step, to leave places where Σ is nearly singular.
     step_size = tuning.step_size * 1.5 * np.sqrt(rng.random())
-    point, acceptance = follow(rng, start, line, step_size, n_steps)
-    first, gradient = log_factor(start, line)
+    point, acceptance, rise, slope = follow(rng, start, line, step_size, n_steps)
     if not np.array_equal(point, start):
         n, rest = len(state.scale), line.units * point[state.whitened.size :]
         distance = fold(rest[-1], line.length)[0] - start[-1] * line.units[-1]
@@ -111,9 +110,9 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
             new, point[: state.whitened.size].reshape(line.shape), root
         )
         gain = exact_factor(new, rows, prior) - exact_factor(state, rows, prior)
-        if gain - (log_factor(point, line)[0] - first) > -rng.standard_exponential():
+        if gain - rise > -rng.standard_exponential():
             state = new
-    slopes = np.where(is_moved, gradient[-1] / line.units[-1] / _SPACING, np.nan)
+    slopes = np.where(is_moved, slope / _SPACING, np.nan)
     return state._replace(acceptance=acceptance, slopes=slopes)
 
 
@@ -129,9 +128,9 @@ def line_through(
     is_kept = len(direction) <= 1 and n <= _MOST_KEPT_ROWS
     kept = _kept_roots(fingerprint((rows.X, prior.kernel, size))) if is_kept else {}
     length, square = _LONG if is_kept else _SHORT, float(direction @ direction)
-    place = float(state.theta @ direction) / (square or 1)
+    place = float((state.theta - prior.kernel.theta) @ direction) / (square or 1)
     first = np.floor(place) - rng.integers(length)
-    nodes = np.outer(first + np.arange(length + 1), direction)
+    nodes = prior.kernel.theta + np.outer(first + np.arange(length + 1), direction)
     thetas, origin = np.where(direction > 0, nodes, state.theta), place - first
     if len(kept) > _MOST_KEPT_ROOTS:
         kept.clear()

@@ -38,7 +38,7 @@ def fold(distance: float, length: int) -> tuple[float, float]:
     return (rest, 1.0) if rest < length else (2 * length - rest, -1.0)
 
 
-@njit
+@jitable
 def log_factor(point: Array, line: Line) -> tuple[float, Array]:
     """Return the log posterior less −‖w‖² / 2, and its gradient."""
     size, D = len(point) - len(line.units), len(line.model.Y)
@@ -68,16 +68,18 @@ def log_factor(point: Array, line: Line) -> tuple[float, Array]:
     return value, gradient
 
 
-@jitable
-def _target(point: Array, line: Line) -> tuple[float, Array]:
-    """numba can cache a loop that is passed this, but not a compiled function."""
-    return log_factor(point, line)
-
-
 @njit
 def follow(
     rng: Rng, start: Array, line: Line, step_size: float, n_steps: int
-) -> tuple[Array, float]:
-    """Return the next point, and the probability that the move had of acceptance."""
+) -> tuple[Array, float, float, float]:
+    """Return the next point, and the probability that the move had of acceptance.
+
+    Also return how much ``log_factor`` rose, and its first slope along the line.
+    """
     size = len(start) - len(line.units)
-    return split_hamiltonian(rng, start, _target, size, step_size, n_steps, (line,))
+    point, acceptance = split_hamiltonian(
+        rng, start, log_factor, size, step_size, n_steps, (line,)
+    )
+    first, gradient = log_factor(start, line)
+    rise = log_factor(point, line)[0] - first
+    return point, acceptance, rise, gradient[-1] / line.units[-1]

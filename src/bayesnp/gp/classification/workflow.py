@@ -86,7 +86,7 @@ class ClassificationWorkflow(Conditional):
 
 
 def _both(conditioned: Conditioned) -> tuple[Moments, Moments]:
-    return conditioned.cavities(), (conditioned.mean, conditioned.marginal_variance())
+    return conditioned.left_out(), (conditioned.mean, conditioned.marginal_variance())
 
 
 def _choose(rng: Rng, logs: Array) -> Indices:

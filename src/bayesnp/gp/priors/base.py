@@ -44,6 +44,10 @@ class Conditioned(ABC):
         variance = self.cavity_variance()
         return self.mean - variance * self.alpha, variance
 
+    def left_out(self) -> tuple[Array, Array]:
+        """Return about what a fit without row i would give for fᵢ's moments."""
+        return self.cavities()
+
     def marginal_variance(self) -> Array:
         """Return each fᵢ's posterior variance."""
         cavity = self.cavity_variance()

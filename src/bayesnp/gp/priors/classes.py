@@ -67,6 +67,16 @@ class ClassConditioned(Conditioned):
         average = self.mean.reshape(self.prior.n_classes, -1).mean(axis=0)
         return mean - np.tile(average, self.prior.n_classes), variance
 
+    def left_out(self) -> tuple[Array, Array]:
+        """The means move less than the cavities say.
+
+        Labels pin the differences between C classes about C / (C − 1) times as firmly
+        as the classes' separate sites do.
+        """
+        (precision, location), C = self.sites, self.prior.n_classes
+        firmer = self.prior.condition(Sites(precision * C / (C - 1), location))
+        return self.mean - firmer.cavity_variance() * self.alpha, self.cavity_variance()
+
     def cavity_variance(self) -> Array:
         return np.concatenate([each.cavity_variance() for each in self._classes])
 

@@ -126,7 +126,7 @@ class Regression(Regressor, RegressionFitting, ABC):
                 fits = [(best.likelihood, posterior.prior.condition(posterior.sites))]
             for likelihood, conditioned in fits:
                 likelihood = likelihood.at_rows(posterior.prior.X)
-                logs = likelihood.log_predictive(y, *conditioned.cavities())[places]
+                logs = likelihood.log_predictive(y, *conditioned.left_out())[places]
                 std = np.sqrt(conditioned.marginal_variance())
                 for _ in range(1 if points else n):
                     f = rng.normal(conditioned.mean, std)[places]
