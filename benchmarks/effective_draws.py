@@ -16,13 +16,15 @@ from typing import Any
 
 import numpy as np
 from harness import report
+from joblib import Parallel, delayed
 from public_data import public_table, timed_fit
 from sklearn.base import clone
 
 from bayesnp.covariance import WishartProcess
-from bayesnp.features import SparseFactorAnalysis
+from bayesnp.features import LinearGaussianIBP, SparseFactorAnalysis
 from bayesnp.parametric import BayesianNeuralNetwork
 from bayesnp.sequences import InfiniteHMM
+from bayesnp.trees import DiffusionTree
 
 RELEASE, N_SEEDS = "0c5b279", 3
 ROOT = Path(__file__).parents[1]
@@ -39,6 +41,10 @@ def cars() -> tuple:
     return table[inputs], table["mpg"]
 
 
+def answers() -> tuple:
+    return (public_table("psych/bfi").iloc[:300, :25],)
+
+
 FITS: dict[str, tuple[Any, Callable[[], Sequence]]] = {
     "Infinite HMM, the Nile": (
         InfiniteHMM(),
@@ -50,9 +56,11 @@ FITS: dict[str, tuple[Any, Callable[[], Sequence]]] = {
     ),
     "Wishart process, 280 returns of EuStockMarkets": (WishartProcess(), returns),
     "Neural network, Auto": (BayesianNeuralNetwork(), cars),
-    "Sparse factors, 300 rows of bfi": (
-        SparseFactorAnalysis(),
-        lambda: [public_table("psych/bfi").iloc[:300, :25]],
+    "Sparse factors, 300 rows of bfi": (SparseFactorAnalysis(), answers),
+    "Linear buffet, 300 rows of bfi": (LinearGaussianIBP(), answers),
+    "Diffusion tree, USArrests": (
+        DiffusionTree(),
+        lambda: [public_table("datasets/USArrests")],
     ),
 }
 
@@ -97,7 +105,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
-        report("effective_draws", [compare(Path(folder, "src"), x) for x in FITS])
+        # Each fit is a process of its own, and is timed by the processor's clock.
+        tasks = (delayed(compare)(Path(folder, "src"), name) for name in FITS)
+        report("effective_draws", Parallel(2, prefer="threads")(tasks))
 
 
 if __name__ == "__main__":
