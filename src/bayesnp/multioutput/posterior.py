@@ -59,4 +59,6 @@ class Posterior(ABC):
             blocks + ~observed[..., None] * np.eye(len(self.noise))
         )
         errors = (covariances @ pulls[..., None])[..., 0]
-        return log_density(np.where(observed, errors, np.nan), covariances)
+        return log_density(
+            np.where(observed, errors, np.nan), covariances.astype(float)
+        )

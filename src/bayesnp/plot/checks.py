@@ -86,7 +86,7 @@ def _draw_histograms(ax: Axes, sets: Array, labels: pd.Index | None) -> None:
     if labels is None:
         edges = _edges(seen, sets)
     else:
-        edges = np.arange(len(labels) + 1) - 0.5
+        edges = np.arange(-0.5, len(labels))
         ax.set_xticks(range(len(labels)), map(as_text, labels))
     own, *others = (np.histogram(x[~np.isnan(x)], edges)[0] for x in sets)
     for index, counts in enumerate(others):

@@ -43,7 +43,9 @@ def emitted(
     means, found = [], {}
     for columns, family, theta in blocks:
         own, described = [names[d] for d in columns], family.describe(theta)
-        means.append((columns, described.get("means_", described.get("intercepts_"))))
+        means.append(
+            (columns, described["means_" if "means_" in described else "intercepts_"])
+        )
         if "covariances_" in described:
             variances = described["covariances_"].diagonal(axis1=1, axis2=2)
             found["sd"] = by_draw(np.sqrt(variances), measurement=own)

@@ -90,7 +90,7 @@ def log_density(
             by_function[k, t] = U[t, k]
     value += precision * (U.ravel() @ U.ravel()) / 2
     for i in range(D):
-        mean = centre[i]
+        mean = float(centre[i])
         for j in range(len(shift)):
             mean += mean_root[i, j] * shift[j]
         for t in range(n):

@@ -95,8 +95,7 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
     widths = _MAX_WIDTH * 2 ** (np.round(2 * np.log2(tuning.widths / _MAX_WIDTH)) / 2)
     direction = _SPACING * is_moved * widths
     line, start = line_through(rng, state, rows, prior, direction)
-    most = max(_STEPS_TIMES_ENTRIES // state.values.size, _FEWEST_STEPS)
-    n_steps = min(int(_TRAJECTORY_TIME / tuning.step_size) + 1, most, _MOST_STEPS)
+    n_steps = min(int(_TRAJECTORY_TIME / tuning.step_size) + 1, _affordable(state))
     # Now and then a short step, to leave places where Σ is nearly singular.
     step_size = tuning.step_size * 1.5 * np.sqrt(rng.random())
     point, acceptance, rise, slope = follow(rng, start, line, step_size, n_steps)
@@ -168,9 +167,11 @@ def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
     """
     gain = max((tuning.n_adapted + 4) ** -0.5, 0.05)
     change = gain * (state.acceptance - _TARGET_ACCEPTANCE)
+    # A step that suits a long length-scale would strand the chain at a short one.
+    longest = 3 * _TRAJECTORY_TIME / _affordable(state)
     surplus = np.nan_to_num(np.maximum(0.8 - abs(state.slopes), -3))
     return Tuning(
-        min(tuning.step_size * float(np.exp(change)), 1.0),
+        min(tuning.step_size * float(np.exp(change)), longest),
         np.minimum(tuning.widths * np.exp(gain * surplus), _MAX_WIDTH),
         tuning.n_adapted + 1,
         is_warming=sweep < 0.8 * n_warmup - 1,
@@ -196,6 +197,12 @@ def with_more_rows(
         values=np.concatenate([state.values, state.values[nearest]]),
     )
     return _in_cheapest_form(rng, state, rows, prior)
+
+
+def _affordable(state: State) -> int:
+    return min(
+        max(_STEPS_TIMES_ENTRIES // state.values.size, _FEWEST_STEPS), _MOST_STEPS
+    )
 
 
 @lru_cache(2)

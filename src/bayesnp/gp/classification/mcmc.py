@@ -85,5 +85,7 @@ class SampledClassification(Classification, SampledProcess, ABC):
         if self._run is None or self._run.sampler.name == nuts.NAME:
             return super()._draw_posterior(rng, n)
         parameters = self._by_problem([[fit.kernel] for fit in self._fits])
-        draws = ([[(f, 0 * f)] * 2 for f in x["f"]] for x in kept_draws(self._run, n))
+        draws = (
+            [((f, 0 * f), (f, 0 * f)) for f in x["f"]] for x in kept_draws(self._run, n)
+        )
         return Draws(parameters, self._rows(rng, draws), len(self._run.chains))

@@ -60,7 +60,7 @@ class ClassificationWorkflow(Conditional):
 
     def _rows(
         self: Any, rng: Rng, draws: Iterable[Sequence[tuple[Moments, Moments]]]
-    ) -> Iterator[tuple[Array, Array]]:
+    ) -> Iterator[tuple[Array, NDArray]]:
         for problems in draws:
             left_out, fitted = map(self._class_logs, zip(*problems, strict=True))
             yield left_out[range(len(left_out)), self._codes], _choose(rng, fitted)

@@ -59,6 +59,7 @@ class HiddenMarkovModel(
 
     _emissions: Emissions
     _levels: Levels
+    _time_origins: dict
     _alphabet: pd.Index | None
     _chains: Sequence[forecast.Chain]
     _forecast_seed: int

@@ -59,7 +59,7 @@ class HMMWorkflow(Generative):
 
     def _named(self: Any, drawn: list[Drawn]) -> dict[str, Parameter]:
         matches = [self._match(*each) for each in drawn]
-        pairs = [
+        pairs: list = [
             (chain, *found) for (chain, _), found in zip(drawn, matches, strict=True)
         ]
         theta = concatenate(chain.theta.take(states) for chain, states, _ in pairs)
