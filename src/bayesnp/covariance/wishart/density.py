@@ -88,7 +88,7 @@ def log_density(
     for k in range(width):
         for t in range(n):
             by_function[k, t] = U[t, k]
-    value += precision * (U.ravel() @ U.ravel()) / 2
+    value += precision * float(U.ravel() @ U.ravel()) / 2
     for i in range(D):
         mean = float(centre[i])
         for j in range(len(shift)):
