@@ -68,11 +68,13 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
         "nonconjugate" samples them, and proposes new features' weights from the prior.
         "slice" does so by stick-breaking. These three are exact. "variational" is a
         mean-field approximation to the model with ``max_features`` columns.
-    n_scans : int, default 5
-        The passes over Z in each sweep of "gibbs", up to 1,000. The others make one.
-    n_split_merges : int, default 5
+    n_scans : int, default 3
+        The collapsed passes over Z in each sweep of "gibbs", up to 1,000. Between two
+        of them come ten cheap passes, given the weights. The other samplers make one.
+    n_split_merges : int, optional
         The splits, merges and recombinations of whole features that are proposed in
-        each sweep of any sampler, up to 1,000.
+        each sweep of any sampler, up to 1,000. By default there are five in warm-up,
+        and then one.
     max_features : int, default 100
         The most features that there may be, up to 1,000. Reaching it gives a warning.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
@@ -135,8 +137,8 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
     standardize: bool = True
     robust: bool = True
     inference: Annotated[str, one_of(*METHODS)] = "gibbs"
-    n_scans: Annotated[int, whole(1, 1000)] = 5
-    n_split_merges: Annotated[int, whole(0, 1000)] = 5
+    n_scans: Annotated[int, whole(1, 1000)] = 3
+    n_split_merges: Annotated[int, whole(0, 1000)] | None = None
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 300
 
@@ -222,7 +224,7 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
             GammaPrior(fixed=precision("weight_scale", 30)),
             int(self.max_features),
             self.inference,
-            int(self.n_split_merges),
+            None if self.n_split_merges is None else int(self.n_split_merges),
             least,
             learns_scales=not is_shared,
             learns_tails=bool(self.robust),

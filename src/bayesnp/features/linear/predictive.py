@@ -12,8 +12,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import softmax
 
+from bayesnp.families.scales import student_constant
 from bayesnp.features.ibp.columns import Binary
-from bayesnp.features.linear.scales import student_constant
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import in_loop, lean
 from bayesnp.numerics.jit import njit
@@ -134,7 +134,8 @@ def _filter(
                 term = _tail(kept[0, i] / variance, dof, count) + kept[1, i]
                 term += math.log(births[n_new]) - count * math.log(variance) / 2
                 total = np.logaddexp(total, term)
-        result[n] = total + student_constant(dof, count)
+        constant = student_constant(dof, int(count))
+        result[n] = total + constant - count / 2 * math.log(2 * math.pi)
     return result
 
 

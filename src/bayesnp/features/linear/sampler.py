@@ -7,7 +7,7 @@ import numpy as np
 from bayesnp.base.table import Table
 from bayesnp.features.ibp import gibbs, stick_breaking
 from bayesnp.features.ibp.columns import Binary
-from bayesnp.features.linear import collapsed
+from bayesnp.features.linear import blocked, collapsed
 from bayesnp.features.linear.decoding import feature_probabilities
 from bayesnp.features.linear.scales import fill_mean, redraw
 from bayesnp.features.linear.split_merge import complement, split_merge
@@ -22,6 +22,7 @@ from bayesnp.processes import IndianBuffet
 
 _UNCOLLAPSED = {"nonconjugate": gibbs.sweep, "slice": stick_breaking.sweep}
 _PILOT_ROWS, _PILOT_SWEEPS = 150, 500
+_N_PASSES = 10  # The cheap ones, between two collapsed scans.
 
 
 class Gaussian(NamedTuple):
@@ -90,8 +91,10 @@ def step(rng: Rng, state: State, data: Table, model: Model, tuning: Tuning) -> S
     if tuning.least_noise:
         priors = priors._replace(learns_tails=False)
     if model.inference == "gibbs":
-        for _ in range(model.n_scans):
-            state = _collapsed_scan(rng, bounded(state, tuning), *table, priors)
+        between = 0 if tuning.least_noise else _N_PASSES
+        for n_passes in [between] * (model.n_scans - 1) + [0]:
+            state = bounded(state, tuning)
+            state = _collapsed_scan(rng, state, *table, priors, n_passes)
     else:
         state = _uncollapsed_scan(rng, bounded(state, tuning), data, model)
         state = redraw(rng, state, data.values / state.scales, data.observed, priors)
@@ -99,14 +102,20 @@ def step(rng: Rng, state: State, data: Table, model: Model, tuning: Tuning) -> S
     state = bounded(state, tuning)
     Z, weights, mass, X = *state[:3], _complete(rng, state, *table)
     given = state[3:5], mass, model.max_features, state.precisions
-    for _ in range(model.n_split_merges):
+    n_moves = model.n_split_merges
+    for _ in range(tuning.n_split_merges if n_moves is None else n_moves):
         Z, weights = split_merge(rng, X, Z, weights, *given)
     return state._replace(Z=np.ascontiguousarray(Z), weights=weights)
 
 
 @njit
 def _collapsed_scan(
-    rng: Rng, state: State, values: Array, observed: Binary, priors: Priors
+    rng: Rng,
+    state: State,
+    values: Array,
+    observed: Binary,
+    priors: Priors,
+    n_passes: int,
 ) -> State:
     X, variances, precisions = (
         _complete(rng, state, values, observed),
@@ -117,6 +126,7 @@ def _collapsed_scan(
     Z = collapsed.sweep(rng, X, observed, state.Z, *given)[0]
     weights = draw_weights(rng, Z, X, precisions, variances)
     complement(rng, Z, weights)
+    blocked.sweep(rng, X, Z, weights, variances, precisions, n_passes)
     return redraw(rng, State(Z, weights, *state[2:]), X, observed, priors)
 
 
@@ -173,7 +183,7 @@ def record(state: State, data: Table, model: Model, tuning: Tuning) -> Record:
 
 SAMPLER = Sampler(
     name="Linear-Gaussian IBP",
-    version=2,
+    version=3,
     initialise=initialise,
     step=step,
     record=record,

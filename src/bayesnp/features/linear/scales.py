@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from bayesnp.families.scales import student_constant
 from bayesnp.features.ibp.columns import Binary, accept, add_row
 from bayesnp.features.linear.state import Priors, State
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
@@ -102,13 +103,6 @@ def _log_student(dof: float, misfits: Array, counts: Array) -> float:
     total, constant = 0.0, 0.0
     for n in range(len(counts)):
         if not n or counts[n] != counts[n - 1]:
-            constant = student_constant(dof, counts[n])
+            constant = student_constant(dof, int(counts[n]))
         total += constant - (dof + counts[n]) / 2 * math.log1p(misfits[n] / dof)
     return total
-
-
-@in_loop
-def student_constant(dof: float, count: float) -> float:
-    """Return the log density at 0 of a standard Student's t in so many dimensions."""
-    gammas = math.lgamma((dof + count) / 2) - math.lgamma(dof / 2)
-    return gammas - count / 2 * math.log(math.pi * dof)

@@ -31,7 +31,7 @@ class Model(NamedTuple):
     weight: GammaPrior
     max_features: int
     inference: str
-    n_split_merges: int
+    n_split_merges: int | None
     least_variances: Array
     learns_scales: bool = False
     learns_tails: bool = False

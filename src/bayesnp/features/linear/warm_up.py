@@ -19,22 +19,28 @@ class Tuning(NamedTuple):
     features that fit them. But a column with a scale of its own could take a feature
     that is not yet found for noise, so it must come down to ``most_noise``, (D,). For
     the like reason the noise is Gaussian until then.
+
+    ``n_split_merges`` stands in for the model's. Once the features are untangled, few
+    of those proposals are accepted.
     """
 
     least_noise: float = 0.0
     most_noise: Array | None = None
     cools: bool = False
+    n_split_merges: int = 5
 
 
 def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
-    """Lower the least noise."""
+    """Lower the least noise, and at the end the splits and merges."""
+    if sweep + 1 == n_warmup:
+        tuning = tuning._replace(n_split_merges=1)
     least = max(1 - (sweep + 1) / (0.75 * n_warmup), 0.0)
     return tuning._replace(least_noise=least) if tuning.cools else tuning
 
 
 def bounded(state: State, tuning: Tuning) -> State:
     """Bring the noise within its bounds."""
-    least, most, _ = tuning
+    least, most = tuning[:2]
     if not least:
         return state
     if most is None:
