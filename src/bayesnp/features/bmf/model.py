@@ -1,6 +1,6 @@
 """Binary matrix factorisation, as an estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
@@ -19,12 +19,14 @@ from bayesnp.base.pairs import read_pairs
 from bayesnp.base.targets import Regressor, read_real_targets
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior, noise_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.bmf.entries import Entries, Matrix
 from bayesnp.features.bmf.sampler import SAMPLER, restore
 from bayesnp.features.bmf.summary import log_joint, tidy
 from bayesnp.features.bmf.updates import Model, State
-from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.features.settled import moments
 from bayesnp.inference.chains.run import Run
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Indices
 
 _LEAST_NOISE = 1e-3  # Relative to X's spread.
@@ -32,7 +34,7 @@ _MOST_DENSE = 10**7
 
 
 @estimator
-class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
+class BinaryMatrixFactorization(FeatureSampling, Regressor, BaseEstimator):
     """A matrix whose rows and columns both have latent features (Meeds et al., 2007).
 
     X = offsets + UWVᵀ + noise. The binary U and V each have an Indian buffet prior, and
@@ -101,7 +103,6 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
     n_split_merges: Annotated[int, whole(0, 1000)] = 2
     max_features: Annotated[int, whole(1, 200)] = 50
     n_warmup: int = 300
-    n_draws: int = 500
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -178,7 +179,8 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
         # A last row and column with no entries stand for any newcomer.
         shape = len(self.rows_) + 1, len(self.columns_) + 1
         data = Matrix.of(rows, columns, values, shape)
-        self._sample(SAMPLER, data, self._read_options(data))
+        milliseconds = 3 + len(values) / 1200
+        self._sample_within(SAMPLER, data, self._read_options(data), milliseconds)
         return self
 
     def _each_draw(self, X: ArrayLike) -> Iterator[tuple[Array, float]]:
@@ -232,6 +234,19 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
         if most >= run.prior.max_features:
             fault = f"All {most} features of a side were in use. Raise max_features."
             warn(fault, ConvergenceWarning)
+        by_chain = zip(*run.kept.values(), strict=True)
+        means = (_mean_moments(draws, data.by_row) for draws in by_chain)
+        self._say_what_has_settled(
+            run, "reconstruct()", "the features and weights_", means
+        )
+
+
+def _mean_moments(draws: Sequence[Quantities], entries: Entries) -> Quantities:
+    sums: Quantities = {}
+    for draw in draws:
+        for name, value in moments(restore(draw).errors(entries)).items():
+            sums[name] = sums.get(name, 0) + value / len(draws)
+    return sums
 
 
 def _unnamed(X: ArrayLike) -> ArrayLike:

@@ -16,11 +16,11 @@ from bayesnp.base.options import read_count, read_positive, whole
 from bayesnp.base.table import Table, TableTransformer, read_table
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.cascading.network import Layer, Priors, depth, squash
 from bayesnp.features.cascading.prediction import descend, draw_parents
 from bayesnp.features.cascading.sampler import KEPT, SAMPLER
 from bayesnp.features.cascading.visible import Bounded, Linear
-from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array, Seed
 from bayesnp.processes.checks import check_size
@@ -29,7 +29,7 @@ _MOST_ROWS, _MOST_NUMBERS = 256, 2**24
 
 
 @estimator
-class CascadingIBP(SamplingOptions, TableTransformer):
+class CascadingIBP(FeatureSampling, TableTransformer):
     """A deep belief network that learns its own depth, widths and edges.
 
     A unit's input y is a bias, plus its parents' weighted outputs, plus Gaussian noise.
@@ -67,6 +67,9 @@ class CascadingIBP(SamplingOptions, TableTransformer):
         The first of those, with no rows if there is no hidden layer.
     activations_ : list of ndarray of shapes (n, widths_[0]), (n, widths_[1]), ...
         The hidden units' outputs in the training rows, in the same draw.
+    reconstruction_ : ndarray of shape (n, D)
+        The posterior mean of X without its noise, missing entries included. With
+        ``bounds``, the mean is taken of the visible inputs.
     depth_posterior_ : Series
         The share of the draws with each number of hidden layers.
     n_draws_, checkpoint_
@@ -103,7 +106,6 @@ class CascadingIBP(SamplingOptions, TableTransformer):
     max_depth: Annotated[int, whole(1, 100)] = 8
     max_width: Annotated[int, whole(1, 1000)] = 200
     n_warmup: int = 250
-    n_draws: int = 250
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -115,7 +117,8 @@ class CascadingIBP(SamplingOptions, TableTransformer):
         else:
             self._visible = bounded = Bounded.of(self.bounds)
             table = bounded.read(self, X, reset=True)
-        self._sample(SAMPLER, table, priors)
+        N, D = table.values.shape
+        self._sample_within(SAMPLER, table, priors, 1.8 + N * (D + 20) / 5000)
         return self
 
     def reconstruct(self, X: ArrayLike) -> Array:
@@ -228,3 +231,5 @@ class CascadingIBP(SamplingOptions, TableTransformer):
         if (widest := trace["widths"].max()) >= run.prior.max_width:
             fault = f"A layer used all of its {widest} units. Raise max_width."
             warn(fault, ConvergenceWarning)
+        self.reconstruction_ = self._visible.in_units(run.mean("fitted"))
+        self._say_what_has_settled(run, "reconstruction_", "widths_ and weights_")

@@ -19,6 +19,7 @@ from bayesnp.features.cascading.network import (
 )
 from bayesnp.features.cascading.start import start
 from bayesnp.features.cascading.units import Quadratic, redraw_units
+from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.numerics.arrays import Rng
@@ -102,17 +103,17 @@ def record(state: State, data: Table, priors: Priors, tuning: None) -> Record:
         for m, layer in enumerate(state)
         for name in KEPT
     }
-    return Record(trace, per_row=kept)
+    return Record(trace, kept, moments(visible.means(parents_of(state, 0))))
 
 
 SAMPLER = Sampler(
     name="Cascading IBP",
-    version=1,
+    version=2,
     initialise=initialise,
     step=step,
     record=record,
     dims={"widths": ("layer",)},
-    advice="Depth and widths mix slowly, and predictions may be sound without them.",
+    advice="Depth and widths mix slowly. Compare several initial_widths.",
     max_kept=10,
     max_kept_bytes=2**26,
 )

@@ -16,11 +16,11 @@ from bayesnp.base.table import Table, TableTransformer, read_table
 from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.ibp.columns import Binary, log_prior
 from bayesnp.features.linear.decoding import feature_probabilities
 from bayesnp.features.linear.predictive import Features, log_density
 from bayesnp.features.linear.sampler import SAMPLER
-from bayesnp.features.linear.settled import what_has_settled
 from bayesnp.features.linear.state import Model
 from bayesnp.features.linear.variational import MAX_STEPS, MeanField
 from bayesnp.features.linear.weights import binary_posterior, design, integrate, ridges
@@ -31,7 +31,6 @@ from bayesnp.features.measurements import (
     tied_shares,
     typical,
 )
-from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
 
@@ -39,7 +38,7 @@ METHODS = ("gibbs", "nonconjugate", "slice", "variational")
 
 
 @estimator
-class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
+class LinearGaussianIBP(MeanScore, FeatureSampling, TableTransformer):
     """Rows that are sums of latent features, as many as the data call for.
 
     X = intercept + ZA + noise, where the binary Z has an Indian buffet prior and the
@@ -154,7 +153,8 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
         if self.inference == "variational":
             self._optimise(table, model)
         else:
-            self._sample(SAMPLER, table, model)
+            N, D = table.values.shape
+            self._sample_within(SAMPLER, table, model, 0.55 + N * (D + 35) / 5200)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -252,8 +252,9 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
             best = max(best, np.delete(best, k, axis=1), key=log_joint)
         self._keep(best)
         self._warn_if_full(trace["n_features"].max(), run.prior)
-        if message := what_has_settled(run):
-            warn(message, ConvergenceWarning)
+        self._say_what_has_settled(
+            run, "reconstruction_", "assignments_ and components_"
+        )
 
     def _optimise(self, table: Table, model: Model) -> None:
         field = MeanField(table, model)

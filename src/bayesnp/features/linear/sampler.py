@@ -15,6 +15,7 @@ from bayesnp.features.linear.state import Model, Priors, State
 from bayesnp.features.linear.warm_up import Tuning, adapt, bounded, unexplained
 from bayesnp.features.linear.weights import design, draw_weights
 from bayesnp.features.measurements import typical
+from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.jit import njit
@@ -176,9 +177,9 @@ def record(state: State, data: Table, model: Model, tuning: Tuning) -> Record:
     }
     if model.learns_tails:
         trace["dof"] = state.dof
-    moments = {"fitted": fitted, "fitted_squared": fitted**2}
-    averaged = moments | {"log_noise": np.log(noise), "precisions": precisions}
-    return Record(trace, {"Z": state.Z}, averaged)
+    averaged = moments(fitted) | {"log_noise": np.log(noise), "precisions": precisions}
+    kept = {"Z": state.Z, "weights": state.weights * state.scales, "noises": noise}
+    return Record(trace, kept, averaged)
 
 
 SAMPLER = Sampler(

@@ -19,31 +19,34 @@ from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.options import whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import mass_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.nonconjugate.rows import decode
 from bayesnp.features.nonconjugate.sampler import SAMPLER
 from bayesnp.features.nonconjugate.state import Model
 from bayesnp.features.nonconjugate.summary import Features, consensus
-from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array
 
 
 @estimator
-class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
+class BuffetModel(TakesGaps, FeatureSampling, BaseEstimator):
     """An Indian buffet and a likelihood. A subclass reads X, and names the results."""
 
     mass: float | None = None
     _: KW_ONLY
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 500
-    n_draws: int = 500
 
-    def _fit(self, X: Array, model: Model) -> None:
-        """Sample, with X's rows as the buffet's customers."""
+    #: The result that does not depend on which features there are, and one that does.
+    _results = "reconstruction_", "components_"
+
+    def _fit(self, X: Array, model: Model, milliseconds: float) -> None:
+        """Sample, with X's rows as the buffet's customers, given a sweep's time."""
         mass = mass_prior(self.mass)
         model = model._replace(mass=mass, max_features=int(self.max_features))
-        self._sample(replace(SAMPLER, name=type(self).__name__), X, model)
+        sampler = replace(SAMPLER, name=type(self).__name__)
+        self._sample_within(sampler, X, model, milliseconds)
 
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         """Set the attributes of one model, given the means of X and of the trace."""
@@ -63,6 +66,7 @@ class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
         if (most := trace["n_features"].max()) >= run.prior.max_features:
             fault = f"All {most} features were in use. Raise max_features."
             warn(fault, ConvergenceWarning)
+        self._say_what_has_settled(run, *self._results)
 
 
 class BuffetTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuffetModel):

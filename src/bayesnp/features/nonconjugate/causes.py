@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesnp.base.fitting import all_or_nothing
+from bayesnp.features.nonconjugate import generic, links
 from bayesnp.features.nonconjugate.base import BuffetTransformer, read_binary
 from bayesnp.features.nonconjugate.distributions import BERNOULLI, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled, sum_terms
@@ -32,6 +33,10 @@ class NoisyOr(NamedTuple):
 
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Entries:
         return Entries(X, compiled(log_density), *(math.log1p(-p) for p in parameters))
+
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        state = generic.move_rows(rng, X, state, model, 1, flips=False)
+        return links.sweep(rng, X, state, generic.count_passes(X.size, 15_000))
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         n_causes = state.totals().astype(np.intp)
@@ -112,7 +117,8 @@ class HiddenCauses(BuffetTransformer):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D): trials by effects."""
-        self._fit(self._read(X, reset=True).T.copy(), MODEL)
+        X = self._read(X, reset=True)
+        self._fit(X.T.copy(), MODEL, 1.5 + X.size / 4000)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:

@@ -1,7 +1,6 @@
 """Choices between pairs of options, by elimination by aspects."""
 
 from collections import defaultdict
-from dataclasses import field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,24 +11,17 @@ from scipy.special import gammaln
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.conjugate.hyperpriors import GammaPrior
+from bayesnp.features.nonconjugate import aspects, generic
+from bayesnp.features.nonconjugate.aspects import probability
 from bayesnp.features.nonconjugate.base import BuffetModel
 from bayesnp.features.nonconjugate.distributions import EXPONENTIAL, Distribution
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.numerics.dispatch import in_loop
 
-LAPSE, MAX_OPTIONS = 0.01, 200
-_TIE = 1e-9  # Options with the same aspects are then chosen evenly, despite rounding.
+MAX_OPTIONS = 200
 _REMEDY = "If one never won or never lost, use X.reindex(index=names, columns=names)."
-
-
-@in_loop
-def probability(advantage: Any, disadvantage: Any) -> Any:
-    """Return the probability of choosing an option, given the unshared weights."""
-    share = (advantage + _TIE) / (advantage + disadvantage + 2 * _TIE)
-    return LAPSE / 2 + (1 - LAPSE) * share
 
 
 def choice_probabilities(Z: Array, weights: Array) -> Array:
@@ -68,6 +60,9 @@ class Aspects(NamedTuple):
 
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Pairs:
         return Pairs(X)
+
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        return aspects.sweep(rng, X, generic.scan(rng, X, state, model), model)
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         """Redraw the weights' sum from its prior, as only their ratios matter."""
@@ -132,7 +127,7 @@ class EliminationByAspects(BuffetModel):
     array([1. , 0.5, 0.5])
     """
 
-    n_draws: int = field(default=2000, kw_only=True)
+    _results = "choice_probability_", "assignments_"
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -154,7 +149,7 @@ class EliminationByAspects(BuffetModel):
         np.fill_diagonal(wins, 0)
         if wins.min() < 0:
             raise ValueError("Negative values in data: X must hold counts of choices.")
-        self._fit(wins, MODEL)
+        self._fit(wins, MODEL, 1.5 + wins.size / 200)
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -3,10 +3,12 @@
 import math
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from bayesnp.base.fitting import all_or_nothing
+from bayesnp.features.nonconjugate import generic, logistic
 from bayesnp.features.nonconjugate.base import BuffetTransformer, read_binary
 from bayesnp.features.nonconjugate.distributions import GAUSSIAN, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled, sum_terms
@@ -30,6 +32,12 @@ class Logistic(NamedTuple):
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Entries:
         return Entries(X, compiled(log_density))
 
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        n_passes = generic.count_passes(X.size + 12 * len(X), 15_000)
+        state = generic.move_rows(rng, X, state, model, 1 + n_passes // 3, flips=False)
+        state = logistic.sweep(rng, X, state, model.intercept_scale, n_passes)
+        return sharpen(rng, self.terms(X, ()), state, model, n_passes)
+
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         return state
 
@@ -37,6 +45,30 @@ class Logistic(NamedTuple):
         totals = state.totals()
         fit = sum_terms(self.terms(X, ()), totals, state.Z, state.weights)
         return {"weight_scale": state.scale, "log_likelihood": fit}, expit(totals)
+
+
+def sharpen(rng: Rng, terms: Entries, state: State, model: Model, n: int) -> State:
+    """Propose n times to multiply the weights, their scale and the intercept by c.
+
+    Where features all but separate the ones from the zeros, the data hardly bound that
+    scale. Yet the weights pin it, and it pins them.
+    """
+    totals, prior, D = state.totals(), model.precision, len(state.intercept)
+    size = state.intercept @ state.intercept / (2 * model.intercept_scale**2)
+
+    def log_target(c: float) -> float:
+        fit = sum_terms(terms, c * totals, state.Z, state.weights)
+        own = (D - 2 * prior.shape) * math.log(c) - prior.rate / (c * state.scale) ** 2
+        return fit + own - size * c**2
+
+    c, current = 1.0, log_target(1.0)
+    for step in np.exp(rng.normal(0, 4 / math.sqrt(totals.size), min(n, 4))):
+        proposed = log_target(c * step)
+        if rng.standard_exponential() > current - proposed:
+            c, current = c * step, proposed
+    return state._replace(
+        weights=c * state.weights, intercept=c * state.intercept, scale=c * state.scale
+    )
 
 
 MODEL = Model(Logistic(), Distribution(GAUSSIAN), intercept_scale=3.0)
@@ -80,7 +112,8 @@ class OverlappingClusters(BuffetTransformer):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D)."""
-        self._fit(self._read(X, reset=True), MODEL)
+        X = self._read(X, reset=True)
+        self._fit(X, MODEL, 1.5 + X.size / 2500)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import one_of, read_positive
 from bayesnp.conjugate.hyperpriors import GammaPrior
+from bayesnp.features.nonconjugate import generic
 from bayesnp.features.nonconjugate.base import BuffetTransformer
 from bayesnp.features.nonconjugate.distributions import (
     EXPONENTIAL,
@@ -56,6 +57,9 @@ class Custom:
 
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Entries:
         return Entries(X, _pointer(self.density), *parameters)
+
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        return generic.scan(rng, X, state, model)
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         return state
@@ -231,7 +235,7 @@ class LatentFeatureModel(BuffetTransformer):
             intercept_scale=wide.scale,
             precision=GammaPrior(fixed=scale and scale**exponent),
         )
-        self._fit(X, model)
+        self._fit(X, model, 0.7 + X.size / 500)
         return self
 
     def _decode(self, X: Array) -> Array:

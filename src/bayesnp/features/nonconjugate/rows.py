@@ -21,7 +21,7 @@ from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import in_loop
 from bayesnp.numerics.jit import njit
 
-_BIRTH_PROBABILITY, _N_TRIES, _N_NUDGES, _FEW_ENTRIES = 0.1, 12, 3, 50
+_BIRTH_PROBABILITY, _N_TRIES, _N_NUDGES = 0.1, 12, 3
 
 
 class Row(NamedTuple):
@@ -43,10 +43,13 @@ def sweep(
     distributions: tuple[Distribution, Distribution],
     mass: float,
     max_features: int,
+    n_passes: int,
+    flips: bool,
 ) -> tuple[Array, Array]:
     """Move each row of Z, and return it with its weights. ``totals`` is kept in step.
 
-    ``distributions`` are those of Z's values and of the weights.
+    ``distributions`` are those of Z's values and of the weights. Without ``flips``,
+    there are only births and deaths.
     """
     (N, K), D = Z.shape, weights.shape[1]
     row = Row(
@@ -57,10 +60,8 @@ def sweep(
     )
     counts, order = np.zeros((2, max_features), np.intp)
     row.Z[:, :K], row.weights[:K], counts[:K] = Z, weights, np.count_nonzero(Z, axis=0)
-    # With only a few entries, a pass over the rows costs less than the call for it.
-    visits = np.tile(np.arange(N), 1 + _FEW_ENTRIES // (N * D))
-    odds = np.zeros(max_features)
-    _sweep(rng, terms, row, visits, counts, order, odds, K, *distributions, mass)
+    visits, odds = np.tile(np.arange(N), n_passes), np.zeros(max_features)
+    _sweep(rng, terms, row, visits, counts, order, odds, K, flips, *distributions, mass)
     used = np.flatnonzero(counts)
     return row.Z.take(used, axis=1), row.weights[used]
 
@@ -192,6 +193,7 @@ def _sweep(
     order: Indices,
     odds: Array,
     width: int,
+    flips: bool,
     values: Distribution,
     distribution: Distribution,
     mass: float,
@@ -202,7 +204,8 @@ def _sweep(
             others[k] -= Z[n, k] != 0
             odds[k] = others[k] / (N - others[k])
         in_use = Row(Z, row.weights[: width + 1], row.totals, row.fits, row.new_fits)
-        _move_entries(rng, terms, in_use, n, odds, order, width, values)
+        if flips:
+            _move_entries(rng, terms, in_use, n, odds, order, width, values)
 
         # A birth takes the first free slot, and a death a singleton at random.
         is_birth, n_singletons, k = rng.random() < _BIRTH_PROBABILITY, 0, -1

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.conjugate.hyperpriors import draw_mass
-from bayesnp.features.nonconjugate import rows, search, weights
+from bayesnp.features.nonconjugate import search
 from bayesnp.features.nonconjugate.distributions import EXPONENTIAL, GAUSSIAN
 from bayesnp.features.nonconjugate.state import Model, State
+from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.numerics.arrays import Array, Rng
 
-_WIDTH, _N_REPAIRS = 8.0, 4
+_N_REPAIRS = 4
 
 
 class Tuning(NamedTuple):
@@ -47,24 +48,14 @@ def step(rng: Rng, state: State, X: Array, model: Model, tuning: Tuning) -> Stat
 
 
 def sweep(rng: Rng, state: State, X: Array, model: Model) -> State:
-    """Move each row of Z, the weights, the intercept, and then the shared numbers."""
-    Z, W, intercept, mass, scale, parameters = state
-    terms, totals = model.likelihood.terms(X, parameters), state.totals()
-    distribution = model.weights._replace(scale=float(scale))
-    distributions, most = (model.values, distribution), model.max_features
-    Z, W = rows.sweep(rng, terms, Z, W, totals, distributions, float(mass), most)
-    width = _WIDTH * distribution.scale
-    weights.sweep(rng, terms, Z, W, totals, distribution, width)
-    if model.intercept_scale:
-        everyone = np.ones((len(Z), 1))
-        wide = distribution._replace(scale=model.intercept_scale)
-        weights.sweep(rng, terms, everyone, intercept[None], totals, wide, width)
+    """Move the features and their weights, and then the shared numbers."""
+    Z, W, intercept, _, _, parameters = model.likelihood.scan(rng, X, state, model)
     if model.has_complements:
         complement(rng, Z, W, intercept, model.intercept_scale)
 
-    if distribution.kind == GAUSSIAN:
+    if model.weights.kind == GAUSSIAN:
         scale = model.precision.draw(rng, W.size / 2, float(np.vdot(W, W)) / 2) ** -0.5
-    elif distribution.kind == EXPONENTIAL:
+    elif model.weights.kind == EXPONENTIAL:
         scale = 1 / model.precision.draw(rng, W.size, W.sum())
     else:
         scale = rng.beta(1 + W.sum(), 1 + W.size - W.sum())
@@ -91,12 +82,12 @@ def record(state: State, X: Array, model: Model, tuning: Tuning) -> Record:
     own, fitted = model.likelihood.describe(X, state)
     trace = {"n_features": state.Z.shape[1], "mass": state.mass, **own}
     per_row = {"Z": state.Z, "weights": state.weights, "intercept": state.intercept}
-    return Record(trace, per_row, {"fitted": fitted, "parameters": state.parameters})
+    return Record(trace, per_row, moments(fitted) | {"parameters": state.parameters})
 
 
 SAMPLER = Sampler(
     name="Non-conjugate IBP",
-    version=1,
+    version=2,
     initialise=initialise,
     step=step,
     record=record,

@@ -10,6 +10,7 @@ from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.options import read_positive
 from bayesnp.base.table import read_table
 from bayesnp.conjugate.hyperpriors import GammaPrior, noise_prior
+from bayesnp.features.nonconjugate import generic, laplace
 from bayesnp.features.nonconjugate.base import BuffetTransformer
 from bayesnp.features.nonconjugate.distributions import GAUSSIAN, LAPLACE, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled
@@ -40,6 +41,11 @@ class GaussianNoise(NamedTuple):
 
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Entries:
         return Entries(X, compiled(log_density), float(parameters[0]))
+
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        n_passes = generic.count_passes(len(X), 2500)
+        state = generic.move_rows(rng, X, state, model, 1 + n_passes // 4, flips=False)
+        return laplace.sweep(rng, X, state, model.intercept_scale, n_passes)
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         n_observed, squares = _misfit(X, state.totals())
@@ -130,7 +136,7 @@ class SparseICA(BuffetTransformer):
         noise = read_positive(self.noise, "noise", _LEAST_NOISE * unit, 1e3 * unit)
         n_observed = int(self._table.observed.sum())
         precision = noise_prior(_LEAST_NOISE, n_observed, noise and (unit / noise) ** 2)
-        self._fit(X, make_model(GaussianNoise(precision, unit)))
+        self._fit(X, make_model(GaussianNoise(precision, unit)), 1.5 + X.size / 4000)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:

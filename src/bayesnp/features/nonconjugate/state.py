@@ -34,6 +34,9 @@ class Likelihood(Protocol):
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Any:
         """Return the named tuple whose ``log_term`` the compiled loops call."""
 
+    def scan(self, rng: Rng, X: Array, state: State, model: "Model") -> State:
+        """Move the features, their weights and the intercept."""
+
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         """Move the parameters, and make any other move that keeps the posterior."""
 

@@ -15,6 +15,7 @@ from bayesnp.base.table import TableTransformer, read_table
 from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.measurements import (
     LEAST_NOISE,
     Measurements,
@@ -23,13 +24,12 @@ from bayesnp.features.measurements import (
 )
 from bayesnp.features.sparse_fa.sampler import SAMPLER, Model, shared
 from bayesnp.features.sparse_fa.summary import condition, consensus, predictive_moments
-from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
 
 
 @estimator
-class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
+class SparseFactorAnalysis(MeanScore, FeatureSampling, TableTransformer):
     """Factor analysis that learns how many factors there are, and whom each affects.
 
     A row is intercept + Gf + noise, with standard normal scores f. An Indian buffet,
@@ -120,7 +120,8 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
         measurements = read_measurements(self, X)
         self._table, self.outliers_ = measurements[:2]
         model = self._read_options(measurements)
-        self._sample(SAMPLER, self._table, model)
+        N, D = self._table.values.shape
+        self._sample_within(SAMPLER, self._table, model, 0.5 + D / 30 + N * D / 30_000)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -179,3 +180,4 @@ class SparseFactorAnalysis(MeanScore, SamplingOptions, TableTransformer):
             most = run.prior.max_factors
             fault = f"All {most} factors were in use. Raise max_factors."
             warn(fault, ConvergenceWarning)
+        self._say_what_has_settled(run, "reconstruction_", "components_")

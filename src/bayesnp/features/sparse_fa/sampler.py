@@ -9,6 +9,7 @@ from bayesnp.base.table import Table
 from bayesnp.conjugate.hyperpriors import GammaPrior, draw_mass
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
 from bayesnp.features.measurements import typical
+from bayesnp.features.settled import moments
 from bayesnp.features.sparse_fa import collapsed, moves
 from bayesnp.features.sparse_fa.regression import (
     NOISE_SHAPE,
@@ -160,13 +161,13 @@ def record(state: State, data: Table, model: Model, tuning: None) -> Record:
         "log_likelihood": -(misfit + volume).sum() / 2,
     }
     marginal = {"intercept": state.intercept, "noise": noise}
-    averaged = {"fitted": fitted, "full": float(len(is_shared) >= model.max_factors)}
+    averaged = moments(fitted) | {"full": float(len(is_shared) >= model.max_factors)}
     return Record(trace, state._asdict(), averaged | marginal)
 
 
 SAMPLER = Sampler(
     name="Sparse factor analysis",
-    version=2,
+    version=3,
     initialise=initialise,
     step=step,
     record=record,
