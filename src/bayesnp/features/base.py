@@ -1,4 +1,4 @@
-"""How long the samplers of latent features run, and what they say if it is too short."""
+"""How long these samplers run, and what they say if that is too short."""
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY

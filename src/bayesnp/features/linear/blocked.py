@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from bayesnp.features.ibp.columns import Binary, add_row, shuffle
+from bayesnp.features.ibp.columns import Binary, shuffle
 from bayesnp.features.linear.weights import ridges
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import in_loop, jitable
@@ -18,6 +18,7 @@ from bayesnp.numerics.jit import njit
 from bayesnp.numerics.triangular import factorise, invert
 
 _CORRELATION = -0.95
+_LEVELS = np.append(np.inf, -np.log(np.arange(1, 257) / 256))
 
 
 @jitable
@@ -51,7 +52,7 @@ def draw_odds(rng: Rng, n_owners: float, n_rows: int) -> float:
     return rng.standard_gamma(n_owners) / rng.standard_gamma(n_rows - n_owners + 1)
 
 
-@njit(fastmath={"contract"}, _nrt=False)
+@njit(fastmath={"contract"})
 def _flip(
     rng: Rng,
     F: Array,
@@ -66,22 +67,39 @@ def _flip(
     N = F.shape[1]
     shuffle(rng, order, len(order))
     for place in order:
-        k, m, pulls = place + 1, 0, overlaps[place + 1]
+        k, m = place + 1, 0
         for n in range(N):
             m += F[k, n] > 0
-        for j in range(len(F)):
-            add_row(pulls, -gram[k, j], F, j)
+        np.dot(gram[k], F, new)
         log_odds, half = math.log(draw_odds(rng, 1.0 * m, N)), gram[k, k] / 2
         for n in range(N):
-            new[n] = rng.standard_exponential()
+            sign, sharpness = 1 - 2 * F[k, n], precisions[n] / variance
+            new[n] = (
+                sharpness * (half - sign * (overlaps[k, n] - new[n])) - sign * log_odds
+            )
+        _decide(rng, new)
         m = 0
         for n in range(N):
-            sign, sharpness = 1 - 2 * F[k, n], precisions[n] / variance
-            loss = sharpness * (half - sign * pulls[n]) - sign * log_odds
-            new[n] = F[k, n] + sign * (new[n] > loss)
+            new[n] = abs(F[k, n] - new[n])
             m += new[n] > 0
         for n in range(N * (m > 0)):
             F[k, n] = new[n]
+
+
+@in_loop
+def _decide(rng: Rng, losses: Array) -> None:
+    """Replace each loss with 1, with the probability exp(−loss), and otherwise with 0.
+
+    The first byte of a uniform nearly always settles that, and one draw has six.
+    """
+    bits = 0
+    for n in range(len(losses)):
+        bits = bits >> 8 if n % 6 else int(rng.random() * 2**48)
+        byte, loss = bits & 255, losses[n]
+        is_accepted = loss < _LEVELS[byte + 1]
+        if is_accepted != (loss < _LEVELS[byte]):
+            is_accepted = byte + rng.random() < 256 * math.exp(-loss)
+        losses[n] = is_accepted
 
 
 @njit(fastmath={"contract"})

@@ -22,7 +22,7 @@ LAPSE = 0.01
 _TIE = 1e-9  # Options with the same aspects are then chosen evenly, despite rounding.
 # Each move and its reverse are as likely.
 BIRTH, DEATH, SPLIT, MERGE, TRADE, STRETCH, FLIP, FLIP_TWO = range(8)
-_WORK = 150_000
+_WORK = 120_000
 
 
 @in_loop
@@ -33,7 +33,7 @@ def probability(advantage: Any, disadvantage: Any) -> Any:
 
 
 class Buffet(NamedTuple):
-    """The prior, by the count m of an aspect's options, and by the count K of aspects."""
+    """The prior, by the number m of an aspect's options, and K of aspects."""
 
     log_columns: Array  # (n + 1,): log B(m, n − m + 1), and −inf for 0
     harmonics: Array  # (n + 1,): Σ 1 / i up to m
@@ -61,7 +61,7 @@ def sweep(rng: Rng, wins: Array, state: State, model: Model) -> State:
     counts = np.column_stack([wins[i, j], wins[j, i]])
     terms = np.zeros((2, len(pairs), 3))
     terms[0, :, 0], terms[0, :, 1] = advantages[i, j], advantages[j, i]
-    n_moves = min(_WORK // (len(pairs) + 20), 5 * n * n)
+    n_moves = min(_WORK // (len(pairs) + 20), 20 * n * n)
     K = _sweep(rng, pairs, counts, terms, Z, w, K, buffet, n_moves)
     return state._replace(Z=Z[:K].T.copy(), weights=w[:K, None].copy())
 

@@ -35,8 +35,8 @@ class NoisyOr(NamedTuple):
         return Entries(X, compiled(log_density), *(math.log1p(-p) for p in parameters))
 
     def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
-        state = generic.move_rows(rng, X, state, model, 1, flips=False)
-        return links.sweep(rng, X, state, generic.count_passes(X.size, 15_000))
+        n_passes = generic.count_passes(X.size, 15_000)
+        return links.sweep(rng, X, state, model.max_features, n_passes)
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         n_causes = state.totals().astype(np.intp)
@@ -65,7 +65,7 @@ class NoisyOr(NamedTuple):
         return trace, -np.expm1(terms.a + terms.b * totals)
 
 
-MODEL = Model(NoisyOr(), Distribution(BERNOULLI, 0.1))
+MODEL = Model(NoisyOr(), Distribution(BERNOULLI, 0.1), prunes=False)
 
 
 class HiddenCauses(BuffetTransformer):

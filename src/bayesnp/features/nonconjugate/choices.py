@@ -76,7 +76,11 @@ class Aspects(NamedTuple):
 
 
 MODEL = Model(
-    Aspects(), Distribution(EXPONENTIAL), n_weights=1, precision=GammaPrior(fixed=1.0)
+    Aspects(),
+    Distribution(EXPONENTIAL),
+    n_weights=1,
+    precision=GammaPrior(fixed=1.0),
+    prunes=False,
 )
 
 

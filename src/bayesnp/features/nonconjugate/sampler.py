@@ -37,7 +37,7 @@ def step(rng: Rng, state: State, X: Array, model: Model, tuning: Tuning) -> Stat
     """Make a sweep. In warm-up, also see whether the others can replace a feature."""
     parameters = model.likelihood.warm(state.parameters, tuning.progress)
     state = sweep(rng, state._replace(parameters=parameters), X, model)
-    if tuning.prunes:
+    if tuning.prunes and model.prunes:
         shared = np.flatnonzero(np.count_nonzero(state.Z, axis=0) > 1)
         for k in rng.permutation(shared)[:1]:
             rival = search.without(rng, state, k, model)

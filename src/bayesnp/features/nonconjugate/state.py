@@ -57,6 +57,7 @@ class Model(NamedTuple):
     precision: GammaPrior = GammaPrior()  # or rate, of weights that are real
     mass: GammaPrior = GammaPrior()
     max_features: int = 100
+    prunes: bool = True  # in warm-up, for want of moves that end a whole feature
 
     @property
     def has_complements(self) -> bool:
