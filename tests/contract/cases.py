@@ -26,6 +26,10 @@ def squares(x, total):
     return -((x - total) ** 2)
 
 
+def noisy(rng, totals):
+    return rng.normal(totals, 0.5**0.5)
+
+
 def each_inference(*names, **options):
     return [{"inference": name} | options for name in names]
 
@@ -55,7 +59,7 @@ VARIANTS = {
     "IndependentGPs": [{"optimize": False}],
     "InfiniteHMM": each_inference("split_merge", "gibbs", n_initial_states=2),
     "InformativeVectorMachine": [{"n_active": 20, "n_rounds": 2}],
-    "LatentFeatureModel": [FEW | {"log_likelihood": squares}],
+    "LatentFeatureModel": [FEW | {"log_likelihood": squares, "simulate": noisy}],
     "LinearDynamicalSystem": [{"n_states": 2, "max_iter": 5}],
     "LinearGaussianIBP": each_inference(
         "gibbs", "nonconjugate", "slice", "variational", **FEW

@@ -13,6 +13,7 @@ from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.datasets import make_block_images
 from bayesnp.features.ibp import stick_breaking
 from bayesnp.features.linear import (
+    blocked,
     collapsed,
     decoding,
     sampler,
@@ -109,6 +110,12 @@ def only_split_merge(rng, state, data, model, tuning):
     return state._replace(Z=np.ascontiguousarray(Z), weights=A)
 
 
+def only_blocked(rng, state, data, model, tuning):
+    X = sampler._complete(rng, state, *data[:2])
+    blocked.sweep(rng, X, state.Z, state.weights, state[3:5], state.precisions, 3)
+    return state
+
+
 def only_complement(rng, state, data, model, tuning):
     split_merge.complement(rng, state.Z, state.weights)
     return state
@@ -127,7 +134,7 @@ def test_each_sampler_passes_geweke(model, sample_factor):
     assert worst_score(model, sample_factor) < 4
 
 
-@pytest.mark.parametrize("step", [only_split_merge, only_complement])
+@pytest.mark.parametrize("step", [only_split_merge, only_complement, only_blocked])
 def test_each_move_on_whole_features_passes_geweke(step, sample_factor):
     assert worst_score(ROBUST, sample_factor, replace(SAMPLER, step=step)) < 4
 
@@ -146,6 +153,22 @@ def test_geweke_catches_a_scan_that_ignores_the_columns_scales():
         return SAMPLER.step(rng, state._replace(scales=np.ones(2)), *given)
 
     assert worst_score(ROBUST, chain=replace(SAMPLER, step=step)) > 4
+
+
+def test_geweke_catches_cheap_passes_under_the_wrong_noise():
+    def step(rng, state, *given):
+        wrong = state._replace(noise_variance=4 * state.noise_variance)
+        only_blocked(rng, wrong, *given)
+        return state
+
+    assert worst_score(ROBUST, chain=replace(SAMPLER, step=step)) > 4
+
+
+def test_decisions_by_bytes_have_the_right_probabilities():
+    rng, n = np.random.default_rng(0), 30_000
+    for loss in -1.0, 0.003, 0.7, 6.0:
+        blocked._decide(rng, found := np.full(n, loss))
+        assert stats.binomtest(int(found.sum()), n, min(np.exp(-loss), 1)).pvalue > 1e-3
 
 
 def test_geweke_catches_sticks_that_are_not_thinned(monkeypatch):

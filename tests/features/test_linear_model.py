@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bayesnp.datasets import make_block_images
 from bayesnp.features import LinearGaussianIBP
 from bayesnp.features.linear import model as module
-from bayesnp.features.linear.settled import what_has_settled
+from bayesnp.features.settled import what_has_settled
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*(sample_more|All 3 feat)")
 
@@ -153,12 +153,16 @@ def test_new_images_score_a_little_below_the_truth(model):
 )
 def test_chains_that_disagree_say_whether_the_reconstruction_does(gap, message):
     run = clone(QUICK).set_params(n_chains=2, n_draws=200).fit(X)._run
-    assert what_has_settled(replace(run, blocks=({"noise": np.ones((2, 9))},))) is None
+    names = "reconstruction_", "components_"
+    assert (
+        what_has_settled(replace(run, blocks=({"noise": np.ones((2, 9))},)), *names)
+        is None
+    )
     sums = run.chains[0].sums  # Shift this chain's every draw.
     sums["fitted_squared"] += gap * (2 * sums["fitted"] + gap * 200)
     sums["fitted"] += gap * 200
     apart = {"noise": np.arange(400.0).reshape(2, 200)}
-    assert re.search(message, what_has_settled(replace(run, blocks=(apart,))))
+    assert re.search(message, what_has_settled(replace(run, blocks=(apart,)), *names))
 
 
 def test_fixed_hyperparameters_are_in_the_datas_units(model):

@@ -9,10 +9,14 @@ from scipy.special import expit
 
 from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.features.nonconjugate import (
+    aspects,
     causes,
     choices,
     clusters,
     custom,
+    laplace,
+    links,
+    logistic,
     rows,
     sampler,
     sources,
@@ -143,20 +147,26 @@ def test_each_likelihood_passes_geweke(name, sample_factor):
     assert worst_score(name, sample_factor) < 4
 
 
+def sharper(state):
+    return state._replace(parameters=(2 * state.parameters[0],))
+
+
 @pytest.mark.parametrize(
-    ("name", "fault"),
+    ("name", "module", "fault"),
     [
-        ("causes", lambda terms: terms._replace(b=terms.b * 20)),
-        ("choices", lambda terms: choices.Pairs(terms.wins.T.copy())),
-        ("sources", lambda terms: terms._replace(a=terms.a * 2)),
-        ("clusters", lambda terms: terms._replace(X=1 - terms.X)),
-        ("counts", lambda terms: terms._replace(X=terms.X + 1)),
+        ("causes", links, lambda X, state: (1 - X, state)),
+        ("choices", aspects, lambda X, state: (X.T.copy(), state)),
+        ("sources", laplace, lambda X, state: (X, sharper(state))),
+        ("clusters", logistic, lambda X, state: (1 - X, state)),
+        ("counts", rows, lambda terms, Z: (terms._replace(X=terms.X + 1), Z)),
     ],
 )
-def test_geweke_catches_a_wrong_term_in_each_likelihood(name, fault, monkeypatch):
-    right = rows.sweep
+def test_geweke_catches_a_wrong_term_in_each_likelihood(
+    name, module, fault, monkeypatch
+):
+    right = module.sweep
     monkeypatch.setattr(
-        rows, "sweep", lambda rng, terms, *rest: right(rng, fault(terms), *rest)
+        module, "sweep", lambda rng, a, b, *rest: right(rng, *fault(a, b), *rest)
     )
     assert worst_score(name) > 4
 

@@ -79,3 +79,8 @@ def tied_shares(table: Table) -> Array:
 def typical(scales: Array) -> float:
     """Return the geometric mean, in which a column's units are only a factor."""
     return float(np.exp(np.log(scales).mean()))
+
+
+def with_gaps(table: Table) -> Array:
+    """Return the table in its own units, with NaN for each gap."""
+    return np.where(table.observed, table.in_units(table.values), np.nan)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from bayesnp.features.bmf.entries import Entries, Matrix
 from bayesnp.features.bmf.sampler import SAMPLER, restore
 from bayesnp.features.bmf.summary import log_joint, tidy
 from bayesnp.features.bmf.updates import Model, State
+from bayesnp.features.bmf.workflow import PairWorkflow, means_at
 from bayesnp.features.settled import moments
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
@@ -34,7 +35,9 @@ _MOST_DENSE = 10**7
 
 
 @estimator
-class BinaryMatrixFactorization(FeatureSampling, Regressor, BaseEstimator):
+class BinaryMatrixFactorization(
+    PairWorkflow, FeatureSampling, Regressor, BaseEstimator
+):
     """A matrix whose rows and columns both have latent features (Meeds et al., 2007).
 
     X = offsets + UWVᵀ + noise. The binary U and V each have an Indian buffet prior, and
@@ -174,7 +177,7 @@ class BinaryMatrixFactorization(FeatureSampling, Regressor, BaseEstimator):
     def _fit(
         self, rows: Indices, columns: Indices, values: Array, labels: list[pd.Index]
     ) -> Self:
-        self._labels = labels
+        self._labels, self._training = labels, (np.c_[rows, columns], values)
         self.rows_, self.columns_ = (each.to_numpy() for each in labels)
         # A last row and column with no entries stand for any newcomer.
         shape = len(self.rows_) + 1, len(self.columns_) + 1
@@ -185,18 +188,19 @@ class BinaryMatrixFactorization(FeatureSampling, Regressor, BaseEstimator):
 
     def _each_draw(self, X: ArrayLike) -> Iterator[tuple[Array, float]]:
         check_is_fitted(self)
+        run = self._fitted_run()
+        states = list(self._states(run))
+        means = means_at(self._read_inputs(X), states, run.data)
+        return zip(means, (state.noise_variance for state in states), strict=True)
+
+    def _read_inputs(self, X: ArrayLike) -> Any:
         if not all(labels.is_unique for labels in self._labels):
             raise ValueError(
                 "The fitted table repeats a label in its index or columns, so a pair "
                 "may not name one entry. Call reconstruct, or fit to X.to_numpy()."
             )
         pairs = _unnamed(X) if self._column_labels is None else X
-        (rows, columns), _ = read_pairs(self, pairs, self._labels)
-        run = self._fitted_run()
-        zeros = Entries.of(rows, columns, np.zeros(len(rows)), run.data.shape[0])
-        unsort = np.argsort(np.lexsort((columns, rows)))
-        for state in self._states(run):
-            yield -state.errors(zeros)[unsort], state.noise_variance
+        return np.column_stack(read_pairs(self, pairs, self._labels)[0])
 
     def _read_options(self, data: Matrix) -> Model:
 

@@ -2,34 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
+from bayesnp.base.mixed import as_given
 from bayesnp.base.numbers import as_floats
 from bayesnp.base.options import read_count, read_positive, whole
 from bayesnp.base.table import Table, TableTransformer, read_table
+from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.features.base import FeatureSampling
 from bayesnp.features.cascading.network import Layer, Priors, depth, squash
 from bayesnp.features.cascading.prediction import descend, draw_parents
-from bayesnp.features.cascading.sampler import KEPT, SAMPLER
+from bayesnp.features.cascading.sampler import SAMPLER
 from bayesnp.features.cascading.visible import Bounded, Linear
+from bayesnp.features.cascading.workflow import NetworkWorkflow, batches
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array, Seed
 from bayesnp.processes.checks import check_size
 
-_MOST_ROWS, _MOST_NUMBERS = 256, 2**24
+_MOST_NETWORKS = 10  # from each chain, for predictions
 
 
 @estimator
-class CascadingIBP(FeatureSampling, TableTransformer):
+class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer):
     """A deep belief network that learns its own depth, widths and edges.
 
     A unit's input y is a bias, plus its parents' weighted outputs, plus Gaussian noise.
@@ -78,7 +81,7 @@ class CascadingIBP(FeatureSampling, TableTransformer):
     Notes
     -----
     ``trace_`` holds ``depth``, ``widths``, ``n_edges`` and ``noise``, the median
-    standard deviation of a visible input's noise.
+    standard deviation of a visible input's noise. :meth:`summary` gives each column's.
 
     The sampler is exact, but units come and go one at a time, so on large data the
     widths remember where they started. Compare several ``initial_widths``. A unit with
@@ -160,18 +163,42 @@ class CascadingIBP(FeatureSampling, TableTransformer):
             )
         return self._visible.in_units(descend(self._network[: layer + 1], outputs))
 
-    def sample(self, n_rows: int = 1, random_state: Seed = None) -> Array:
-        """Draw new rows, or fantasies, from the posterior predictive distribution."""
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return the log predictive density of each row's entries that are not NaN.
+
+        It is averaged over the networks that :meth:`reconstruct` uses. Annealed
+        importance sampling integrates the hidden units out, alike at each call. With
+        dozens of them, the result is too low.
+        """
+        table = self._read(X)
+        logs = [
+            self._log_density(each, table, i) for i, each in enumerate(self._networks)
+        ]
+        return logsumexp(logs, axis=0) - np.log(len(logs))
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        random_state: Seed = None,
+        *,
+        n_rows: int | None = None,
+    ) -> Any:
+        """Draw new rows, or fantasies, from the posterior predictive distribution.
+
+        Each row draws its own network. The rows are a DataFrame if X was one.
+        ``n_rows`` is another name for ``n_samples``.
+        """
         check_is_fitted(self)
-        n, rng = read_count(n_rows, "n_rows"), np.random.default_rng(random_state)
+        n = read_count(
+            *(n_samples, "n_samples") if n_rows is None else (n_rows, "n_rows")
+        )
         check_size(n * self.n_features_in_, "Ask for fewer rows.")
-        inputs = np.empty((n, self.n_features_in_))
+        X, rng = np.empty((n, self.n_features_in_)), np.random.default_rng(random_state)
         chosen = rng.integers(len(self._networks), size=n)
         for index, network in enumerate(self._networks):
             rows = np.flatnonzero(chosen == index)
-            means = descend(network, np.zeros((len(rows), 0)), rng)
-            inputs[rows] = rng.normal(means, network[0].precisions ** -0.5)
-        return self._visible.in_units(inputs)
+            X[rows] = self._fantasies(rng, network, len(rows))
+        return as_given(self, X, {})
 
     def _read_options(self) -> Priors:
         widths = None
@@ -202,9 +229,7 @@ class CascadingIBP(FeatureSampling, TableTransformer):
         self, network: Sequence[Layer], table: Table, index: int
     ) -> Iterator[tuple[slice, Iterator[Array]]]:
         """Yield batches of rows, each with draws of its first hidden layer."""
-        # Each row may have gaps of its own, and so a square matrix of its own.
-        size = min(_MOST_ROWS, _MOST_NUMBERS // max(network[1].width, 1) ** 2)
-        for rows in gen_batches(len(table.values), size):
+        for rows in batches(network, len(table.values)):
             rng = np.random.default_rng([*self._fitted_run().seed.encode(), index])
             yield (
                 rows,
@@ -213,13 +238,10 @@ class CascadingIBP(FeatureSampling, TableTransformer):
 
     def _summarise(self, run: Run) -> None:
         self._network = last = run.chains[0].state
-        self._networks = [
-            [
-                layer._replace(**{name: kept[f"{name}_{m}"] for name in KEPT})
-                for m, layer in enumerate(last)
-            ]
-            for kept in run.interleaved()
-        ]
+        kept = list(run.kept.values())
+        while len(kept) > _MOST_NETWORKS:
+            kept = kept[::2]
+        self._networks = [self._restore(draw) for chains in kept for draw in chains]
         hidden, trace = last[1 : depth(last) + 1], run.trace()
         self.widths_ = tuple(layer.width for layer in hidden)
         self.activations_ = [squash(layer.inputs) for layer in hidden]

@@ -114,6 +114,6 @@ SAMPLER = Sampler(
     record=record,
     dims={"widths": ("layer",)},
     advice="Depth and widths mix slowly. Compare several initial_widths.",
-    max_kept=10,
+    max_kept=50,
     max_kept_bytes=2**26,
 )

@@ -30,15 +30,15 @@ class Quadratic(NamedTuple):
 
 
 def redraw_units(
-    rng: Rng, network: Network, m: int, children: Quadratic, *, in_step: bool = False
+    rng: Rng, network: Network, m: int, children: Quadratic, *, period: int = 0
 ) -> None:
     """Move the inputs of hidden layer m.
 
-    With ``in_step`` all rows use the same random numbers, so that what becomes of one
-    does not depend on which others are there.
+    With a ``period``, rows that far apart use the same random numbers, so that what
+    becomes of one does not depend on which others are there.
     """
     layer = network[m]
-    shape = 1 if in_step else len(layer.inputs), layer.width, 3
+    shape = period or len(layer.inputs), layer.width, 3
     probability = rng.standard_normal(shape), rng.standard_exponential(shape)
     inputs, means = layer.inputs.copy(), layer.means(parents_of(network, m))
     _scan(inputs, means, layer.precisions, *children, *probability)

@@ -33,6 +33,10 @@ class Linear(NamedTuple):
         """Return the mean of the data whose inputs are Gaussian."""
         return self.in_units(means)
 
+    def log_slopes(self, inputs: Array) -> Array:
+        """Return the log of each input's derivative by its datum."""
+        return np.full(inputs.shape, -np.log(self.table.scale))
+
 
 class Bounded(NamedTuple):
     """Data in an open interval, which are the visible outputs stretched to fill it."""
@@ -72,6 +76,10 @@ class Bounded(NamedTuple):
         """Return the mean of the data whose inputs are Gaussian, by quadrature."""
         values = [self.in_units(means + z / np.sqrt(precisions)) for z in _NODES]
         return np.average(values, axis=0, weights=_WEIGHTS)
+
+    def log_slopes(self, inputs: Array) -> Array:
+        """Return the log of each input's derivative by its datum."""
+        return 2 * np.logaddexp(inputs / 2, -inputs / 2) - np.log(self.high - self.low)
 
 
 def _check_varies(model: BaseEstimator, inputs: Array) -> None:

@@ -24,6 +24,7 @@ from bayesnp.features.linear.sampler import SAMPLER
 from bayesnp.features.linear.state import Model
 from bayesnp.features.linear.variational import MAX_STEPS, MeanField
 from bayesnp.features.linear.weights import binary_posterior, design, integrate, ridges
+from bayesnp.features.linear.workflow import LinearWorkflow
 from bayesnp.features.measurements import (
     LEAST_NOISE,
     Measurements,
@@ -38,7 +39,7 @@ METHODS = ("gibbs", "nonconjugate", "slice", "variational")
 
 
 @estimator
-class LinearGaussianIBP(MeanScore, FeatureSampling, TableTransformer):
+class LinearGaussianIBP(MeanScore, LinearWorkflow, FeatureSampling, TableTransformer):
     """Rows that are sums of latent features, as many as the data call for.
 
     X = intercept + ZA + noise, where the binary Z has an Indian buffet prior and the
@@ -69,7 +70,7 @@ class LinearGaussianIBP(MeanScore, FeatureSampling, TableTransformer):
         mean-field approximation to the model with ``max_features`` columns.
     n_scans : int, default 3
         The collapsed passes over Z in each sweep of "gibbs", up to 1,000. Between two
-        of them come ten cheap passes, given the weights. The other samplers make one.
+        of them come 20 cheap passes, given the weights. The other samplers make one.
     n_split_merges : int, optional
         The splits, merges and recombinations of whole features that are proposed in
         each sweep of any sampler, up to 1,000. By default there are five in warm-up,
@@ -116,6 +117,9 @@ class LinearGaussianIBP(MeanScore, FeatureSampling, TableTransformer):
     ``log_likelihood`` and, if ``robust``, ``dof``. If the chains disagree on these, a
     further warning says whether they agree on ``reconstruction_``.
 
+    In :meth:`summary`, ``weight`` has each draw's features that match ``components_``,
+    and zeros where it has none like one.
+
     Given an intercept, having a feature fits as well as lacking its negative. In
     ``assignments_``, a one is the rarer case. If each case has over a third of the
     rows, it is the one whose weights have a positive sum.
@@ -154,7 +158,7 @@ class LinearGaussianIBP(MeanScore, FeatureSampling, TableTransformer):
             self._optimise(table, model)
         else:
             N, D = table.values.shape
-            self._sample_within(SAMPLER, table, model, 0.55 + N * (D + 35) / 5200)
+            self._sample_within(SAMPLER, table, model, 0.8 + N * (D + 45) / 5200)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -115,7 +115,7 @@ def _filter(
                     logs[2 * i + z] = kept[1, i] + log_priors[z]
                     weights[2 * i + z] = logs[2 * i + z] + _tail(misfit, dof, count)
             n_children, size, level = 2 * size, 0, uniforms[k]
-            _survival(weights[:n_children], P)
+            survival(weights[:n_children], P)
             for i in range(n_children):
                 level += weights[i]
                 if level >= 1 and size < P:
@@ -167,7 +167,7 @@ def _leverage(S: Array, z: Array) -> float:
 
 
 @lean
-def _survival(weights: Array, n: int) -> None:
+def survival(weights: Array, n: int) -> None:
     """Turn log weights into probabilities min(1, w / c), whose sum is at most n."""
     largest, threshold, n_sure = -np.inf, np.inf, -1
     for weight in weights:

@@ -23,7 +23,7 @@ from bayesnp.processes import IndianBuffet
 
 _UNCOLLAPSED = {"nonconjugate": gibbs.sweep, "slice": stick_breaking.sweep}
 _PILOT_ROWS, _PILOT_SWEEPS = 150, 500
-_N_PASSES = 10  # The cheap ones, between two collapsed scans.
+_N_PASSES = 20  # The cheap ones, between two collapsed scans.
 
 
 class Gaussian(NamedTuple):

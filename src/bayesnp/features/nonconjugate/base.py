@@ -1,5 +1,6 @@
 """What the estimators of all the likelihoods have in common."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any
 
@@ -24,9 +25,11 @@ from bayesnp.features.nonconjugate.rows import decode
 from bayesnp.features.nonconjugate.sampler import SAMPLER
 from bayesnp.features.nonconjugate.state import Model
 from bayesnp.features.nonconjugate.summary import Features, consensus
+from bayesnp.features.nonconjugate.workflow import EntriesWorkflow
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array
+from bayesnp.workflow.draws import Parameter, scalars
 
 
 @estimator
@@ -55,6 +58,10 @@ class BuffetModel(TakesGaps, FeatureSampling, BaseEstimator):
     def _consensus(self, draws: list[Quantities], model: Model) -> Features:
         return consensus(draws, model)
 
+    def _traced(self, draws: Sequence[Quantities]) -> dict[str, Parameter]:
+        names = self._fitted_run().trace()
+        return scalars(draws, *(name for name in names if name != "log_likelihood"))
+
     def _summarise(self, run: Run) -> None:
         trace = run.trace()
         self.n_features_posterior_ = run.shares("n_features")
@@ -69,7 +76,9 @@ class BuffetModel(TakesGaps, FeatureSampling, BaseEstimator):
         self._say_what_has_settled(run, *self._results)
 
 
-class BuffetTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuffetModel):
+class BuffetTransformer(
+    EntriesWorkflow, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuffetModel
+):
     """A model whose entries are independent given their totals, so new rows decode."""
 
     def transform(self, X: ArrayLike) -> Array:

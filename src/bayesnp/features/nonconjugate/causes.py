@@ -1,11 +1,13 @@
 """Hidden causes of binary effects, joined by a noisy OR."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing
 from bayesnp.features.nonconjugate import generic, links
 from bayesnp.features.nonconjugate.base import BuffetTransformer, read_binary
@@ -13,8 +15,11 @@ from bayesnp.features.nonconjugate.distributions import BERNOULLI, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled, sum_terms
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
+from bayesnp.features.workflow import matched
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Parameter, named
 
 
 def log_density(
@@ -135,3 +140,29 @@ class HiddenCauses(BuffetTransformer):
         self._features = Features(
             probabilities, probabilities, self.components_, self.support_, zeros
         )
+
+    # The buffet's customers are the columns, so a new trial meets no new cause.
+    def _offer(self, rng: Rng, draw: Quantities) -> tuple[Array, Array]:
+        return draw["Z"].T, np.full(draw["Z"].shape[1], draw["activity"])
+
+    def _draws(self, rng: Rng, n: int) -> list[Quantities]:
+        none = {"intercept": np.zeros(self.n_features_in_)}
+        return [draw | none for draw in super()._draws(rng, n)]
+
+    def _training_rows(self) -> Array:
+        return self._fitted_run().data.T
+
+    def _log_likelihood(self, rng: Rng, draw: Quantities) -> Array:
+        return self._log_density(rng, self._training_rows(), draw)
+
+    def _new_rows(self, rng: Rng, draw: Quantities, n: int) -> Array:
+        n_causes = (rng.random((n, draw["Z"].shape[1])) < draw["activity"]) @ draw[
+            "Z"
+        ].T
+        off = (1 - draw["leak"]) * (1 - draw["strength"]) ** n_causes
+        return 1.0 * (rng.random(off.shape) >= off)
+
+    def _parameters(self, draws: Sequence[Quantities]) -> dict[str, Parameter]:
+        edges = [matched(each["Z"].T, self.components_) for each in draws]
+        own = named(edges, cause=None, column=column_names(self))
+        return self._traced(draws) | {"link": own}

@@ -1,6 +1,7 @@
 """Choices between pairs of options, by elimination by aspects."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.conjugate.hyperpriors import GammaPrior
@@ -19,6 +21,8 @@ from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Draws, Observed, kept_draws, named
+from bayesnp.workflow.estimator import Generative
 
 MAX_OPTIONS = 200
 _REMEDY = "If one never won or never lost, use X.reindex(index=names, columns=names)."
@@ -85,7 +89,7 @@ MODEL = Model(
 
 
 @estimator
-class EliminationByAspects(BuffetModel):
+class EliminationByAspects(Generative, BuffetModel):
     """Choices between pairs, explained by hidden aspects that the options may share.
 
     An Indian buffet says which aspects each option has, and each aspect has an
@@ -121,6 +125,10 @@ class EliminationByAspects(BuffetModel):
     Notes
     -----
     ``trace_`` holds ``n_features``, ``mass`` and ``log_likelihood``.
+
+    ``sample(n)`` gives a new table of wins, with n choices between each pair. A row of
+    :meth:`to_arviz` is a pair that was compared, in the order of X's upper triangle,
+    and its value is the first option's wins.
 
     Examples
     --------
@@ -183,6 +191,42 @@ class EliminationByAspects(BuffetModel):
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         self.choice_probability_ = fitted
         self.assignments_, self.weights_ = features.Z, features.weights[:, 0]
+
+    def _compared(self) -> tuple[Any, Array, Array]:
+        """Return the compared pairs, the first option's wins, and all the choices."""
+        wins = self._fitted_run().data
+        pairs = np.nonzero(np.triu(wins + wins.T))
+        return pairs, wins[pairs], wins[pairs] + wins.T[pairs]
+
+    def _observed(self) -> Observed:
+        return Observed("X", self._compared()[1])
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        run, names = self._fitted_run(), column_names(self)
+        draws, (pairs, wins, totals) = kept_draws(run, n), self._compared()
+        tables = [_probabilities(draw) for draw in draws]
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            # Counts may be fractions, as when a tie is half a win for each.
+            orders = (
+                gammaln(totals + 1) - gammaln(wins + 1) - gammaln(totals - wins + 1)
+            )
+            for p in (table[pairs] for table in tables):
+                logs = orders + wins * np.log(p) + (totals - wins) * np.log1p(-p)
+                yield logs, rng.binomial(totals.round().astype(np.int64), p)
+
+        own = {"choice_probability": named(tables, option=names, rival=names)}
+        return Draws(self._traced(draws) | own, rows(), len(run.chains))
+
+    def _simulate(self, rng: Rng, n: int) -> Any:
+        draws, names = self._fitted_run().draws(), self._column_labels
+        first = rng.binomial(n, _probabilities(draws[rng.integers(len(draws))]))
+        wins = np.triu(first, 1) + np.tril(n - first.T, -1)
+        return wins if names is None else pd.DataFrame(wins, names, names)
+
+
+def _probabilities(draw: Quantities) -> Array:
+    return choice_probabilities(draw["Z"], draw["weights"][:, 0])
 
 
 def _rows_by_name(X: pd.DataFrame) -> Any:

@@ -14,6 +14,7 @@ from bayesnp.features.nonconjugate.distributions import GAUSSIAN, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled, sum_terms
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
 
 
@@ -122,3 +123,6 @@ class OverlappingClusters(BuffetTransformer):
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         self.assignments_, self.components_ = features.Z, features.weights
         self.intercept_, self.reconstruction_ = features.intercept, fitted
+
+    def _emit(self, rng: Rng, totals: Array, draw: Quantities) -> Array:
+        return 1.0 * (rng.random(totals.shape) < expit(totals))

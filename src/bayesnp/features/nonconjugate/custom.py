@@ -25,6 +25,7 @@ from bayesnp.features.nonconjugate.entries import Entries, pointer_to, sum_terms
 from bayesnp.features.nonconjugate.search import lone_intercept, power
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.interrupts import deferred
 
@@ -158,9 +159,13 @@ class LatentFeatureModel(BuffetTransformer):
     log_likelihood : function
         ``(x, total) -> float``, the log probability of one entry, up to a term in x.
         numba compiles it, so it may use arithmetic, ``math`` and NumPy. It must be
-        finite near a total of zero. Further out, NaN rules a total out.
+        finite near a total of zero. Further out, NaN rules a total out. Scores lack
+        any term that it leaves out.
     mean : function, optional
         The mean of x, for an array of totals. By default it is the total itself.
+    simulate : function, optional
+        ``(rng, totals) -> X``, which draws entries for an array of totals. Only
+        :meth:`sample` and :meth:`to_arviz` need it.
     weights : {"gaussian", "exponential"}
         The prior of the weights and intercepts. "exponential" keeps totals above zero.
     weight_scale : float, optional
@@ -215,6 +220,7 @@ class LatentFeatureModel(BuffetTransformer):
     log_likelihood: Callable[[float, float], float]
     _: KW_ONLY
     mean: Callable[[Array], Array] | None = None
+    simulate: Callable[[Rng, Array], Array] | None = None
     weights: Annotated[str, one_of(*_WEIGHTS)] = "gaussian"
     weight_scale: float | None = None
     mass: float | None = field(default=None, kw_only=True)
@@ -238,9 +244,24 @@ class LatentFeatureModel(BuffetTransformer):
         self._fit(X, model, 0.7 + X.size / 500)
         return self
 
-    def _decode(self, X: Array) -> Array:
-        _try_out(self._fitted_run().prior.likelihood.density, X, self._tried)
-        return super()._decode(X)
+    def _read(self, X: Any, *, reset: bool) -> Array:
+        X = super()._read(X, reset=reset)
+        if not reset:
+            _try_out(self._fitted_run().prior.likelihood.density, X, self._tried)
+        return X
+
+    def _emit(self, rng: Rng, totals: Array, draw: Quantities) -> Array:
+        if not callable(self.simulate):
+            raise ValueError(
+                "A log likelihood does not say how to draw new data. Set simulate to a "
+                "function such as lambda rng, totals: rng.poisson(np.exp(totals))."
+            )
+        X = np.asarray(self.simulate(rng, totals), dtype=float)
+        if X.shape != totals.shape:
+            raise ValueError(
+                "simulate must return an array in the shape of the totals."
+            )
+        return X
 
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         self.assignments_, self.components_ = features.Z, features.weights

@@ -82,6 +82,10 @@ def record(state: State, X: Array, model: Model, tuning: Tuning) -> Record:
     own, fitted = model.likelihood.describe(X, state)
     trace = {"n_features": state.Z.shape[1], "mass": state.mass, **own}
     per_row = {"Z": state.Z, "weights": state.weights, "intercept": state.intercept}
+    per_row |= {
+        "scale": np.array(state.scale),
+        "parameters": np.array(state.parameters),
+    }
     return Record(trace, per_row, moments(fitted) | {"parameters": state.parameters})
 
 

@@ -1,5 +1,6 @@
 """Sparse independent component analysis: sources that are silent in most rows."""
 
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Any, NamedTuple, Self
 
@@ -14,11 +15,13 @@ from bayesnp.features.nonconjugate import generic, laplace
 from bayesnp.features.nonconjugate.base import BuffetTransformer
 from bayesnp.features.nonconjugate.distributions import GAUSSIAN, LAPLACE, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled
+from bayesnp.features.nonconjugate.predictive import integrate_sources
 from bayesnp.features.nonconjugate.search import cooling
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Parameter
 
 _LEAST_NOISE = 1e-2  # Relative to X's spread.
 
@@ -148,16 +151,37 @@ class SparseICA(BuffetTransformer):
 
     def _consensus(self, draws: list[Quantities], model: Model) -> Features:
         """Average at one scale: a source's drifts, and its weights' makes up for it."""
-
-        def rescaled(draw: Quantities) -> Quantities:
-            Z = draw["Z"]
-            sizes = abs(Z).sum(axis=0) / np.count_nonzero(Z, axis=0)
-            return draw | {"Z": Z / sizes, "weights": draw["weights"] * sizes[:, None]}
-
-        return super()._consensus([rescaled(draw) for draw in draws], model)
+        return super()._consensus([_rescaled(draw) for draw in draws], model)
 
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         self.components_ = self._table.scale * features.weights
         self.sources_, self.assignments_ = features.Z, features.probabilities
         self.intercept_ = self._table.in_units(features.intercept)
         self.reconstruction_, self.noise_ = self._table.in_units(fitted), means["noise"]
+
+    def _log_density(self, rng: Rng, X: Array, draw: Quantities) -> Array:
+        (W, shares), noise = self._offer(rng, draw), draw["parameters"][0] ** -0.5
+        logs = integrate_sources(
+            rng, (X - draw["intercept"]) / noise, W / noise, shares
+        )
+        return logs - np.isfinite(X).sum(axis=1) * np.log(draw["noise"])
+
+    def _training_rows(self) -> Array:
+        return self._table.in_units(self._fitted_run().data)
+
+    def _emit(self, rng: Rng, totals: Array, draw: Quantities) -> Array:
+        return rng.normal(self._table.in_units(totals), draw["noise"])
+
+    def _parameters(self, draws: Sequence[Quantities]) -> dict[str, Parameter]:
+        found = super()._parameters([_rescaled(draw) for draw in draws])
+        mean, weight = found.pop("mean_total"), found.pop("weight")
+        return found | {
+            "mean": mean._replace(draws=self._table.in_units(mean.draws)),
+            "weight": weight._replace(draws=self._table.scale * weight.draws),
+        }
+
+
+def _rescaled(draw: Quantities) -> Quantities:
+    Z = draw["Z"]
+    sizes = abs(Z).sum(axis=0) / np.count_nonzero(Z, axis=0)
+    return draw | {"Z": Z / sizes, "weights": draw["weights"] * sizes[:, None]}

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bayesnp.features.nonconjugate.state import Model
+from bayesnp.features.workflow import unit_rows
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array
 
@@ -36,7 +37,7 @@ def consensus(draws: list[Quantities], model: Model) -> Features:
 
     def directions(draw: Quantities) -> tuple[Array, Array]:
         Z = draw["Z"] - complements * draw["Z"].mean(axis=0)
-        return _unit_rows(Z.T), _unit_rows(draw["weights"])
+        return unit_rows(Z.T), unit_rows(draw["weights"])
 
     def summarise(reference: Quantities) -> list[Array]:
         columns, weights = directions(reference)
@@ -71,8 +72,3 @@ def consensus(draws: list[Quantities], model: Model) -> Features:
     return Features(
         Z[:, order], probabilities[:, order], W[order], support[order], intercept
     )
-
-
-def _unit_rows(rows: Array) -> Array:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.where(lengths > 0, lengths, 1.0)

@@ -24,12 +24,15 @@ from bayesnp.features.measurements import (
 )
 from bayesnp.features.sparse_fa.sampler import SAMPLER, Model, shared
 from bayesnp.features.sparse_fa.summary import condition, consensus, predictive_moments
+from bayesnp.features.sparse_fa.workflow import FactorWorkflow
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
 
 
 @estimator
-class SparseFactorAnalysis(MeanScore, FeatureSampling, TableTransformer):
+class SparseFactorAnalysis(
+    MeanScore, FactorWorkflow, FeatureSampling, TableTransformer
+):
     """Factor analysis that learns how many factors there are, and whom each affects.
 
     A row is intercept + Gf + noise, with standard normal scores f. An Indian buffet,
@@ -91,7 +94,8 @@ class SparseFactorAnalysis(MeanScore, FeatureSampling, TableTransformer):
     counts it as noise, so ``noise_`` may exceed a fixed ``noise``.
 
     ``trace_`` holds ``n_factors``, ``n_loadings``, ``mass``, ``weight_scale`` and
-    ``log_likelihood``.
+    ``log_likelihood``. In :meth:`summary`, ``loading`` has each draw's factors that
+    match ``components_``, and zeros where it has none like one.
 
     Examples
     --------

@@ -145,11 +145,16 @@ def shared(loadings: Array) -> Array:
     return loadings[:, np.count_nonzero(loadings, axis=0) > 1]
 
 
+def lone_variances(loadings: Array) -> Array:
+    """Return what those factors add to each column's variance."""
+    return np.square(loadings) @ (np.count_nonzero(loadings, axis=0) == 1)
+
+
 def record(state: State, data: Table, model: Model, tuning: None) -> Record:
     """Note a draw, counting the factors that have only one column as its noise."""
     is_shared = np.count_nonzero(state.loadings, axis=0) > 1
     G = state.loadings[:, is_shared]
-    noise = state.noise + np.square(state.loadings[:, ~is_shared]).sum(axis=1)
+    noise = state.noise + lone_variances(state.loadings)
     fitted = state.intercept + (G @ state.scores[is_shared]).T
     misfit = np.square((data.values - fitted) * data.observed).sum(axis=0) / noise
     volume = data.observed.sum(axis=0) * np.log(2 * np.pi * noise * data.scale**2)

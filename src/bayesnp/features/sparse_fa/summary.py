@@ -1,16 +1,16 @@
 """What draws of a factor model say: one set of loadings, and the fit to new rows."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from bayesnp.base.table import Table
 from bayesnp.features.ibp.columns import Binary
 from bayesnp.features.sparse_fa.regression import moments
 from bayesnp.features.sparse_fa.sampler import Model, State, priors_of, regress
+from bayesnp.features.workflow import matched
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
 
-_LEAST_COSINE, _N_CANDIDATES, _BATCH_ENTRIES = 0.7, 10, 2**22
+_N_CANDIDATES, _BATCH_ENTRIES = 10, 2**22
 _N_SWEEPS = 40
 
 
@@ -25,7 +25,7 @@ def consensus(draws: list[Array]) -> tuple[Array, Array]:
     def summarise(reference: Array) -> tuple[Array, Array]:
         total, count = np.zeros((2, *reference.T.shape))
         for draw in draws:
-            aligned = _align(draw, reference)
+            aligned = matched(draw.T, reference.T)
             total += aligned
             count += aligned != 0
         is_stable = (count > len(draws) / 2).sum(axis=1) > 1
@@ -36,16 +36,6 @@ def consensus(draws: list[Array]) -> tuple[Array, Array]:
     order = np.argsort(-np.square(means).sum(axis=1))
     signs = np.sign((means**3).sum(axis=1, keepdims=True))
     return (signs * means)[order], shares[order]
-
-
-def _align(draw: Array, reference: Array) -> Array:
-    ours, theirs = (G / np.linalg.norm(G, axis=0) for G in (reference, draw))
-    cosines = ours.T @ theirs
-    cosines *= abs(cosines) > _LEAST_COSINE
-    places, factors = linear_sum_assignment(abs(cosines), maximize=True)
-    aligned = np.zeros(reference.T.shape)
-    aligned[places] = (draw[:, factors] * np.sign(cosines[places, factors])).T
-    return aligned
 
 
 def predictive_moments(
