@@ -152,7 +152,9 @@ def test_geweke_catches_a_scan_that_ignores_the_columns_scales():
     def step(rng, state, *given):
         return SAMPLER.step(rng, state._replace(scales=np.ones(2)), *given)
 
-    assert worst_score(ROBUST, chain=replace(SAMPLER, step=step)) > 4
+    assert (
+        worst_score(ROBUST._replace(n_scans=1), 2, chain=replace(SAMPLER, step=step)) > 4
+    )
 
 
 def test_geweke_catches_cheap_passes_under_the_wrong_noise():

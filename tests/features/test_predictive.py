@@ -86,7 +86,7 @@ def test_a_networks_density_matches_quadrature():
     exact = logsumexp(np.nansum(fits, axis=2), axis=1, b=prior / prior.sum())
     given = network, np.nan_to_num(Y), ~np.isnan(Y)
     assert_allclose(
-        mean_estimate(lambda: log_density(rng, *given), 8), exact, atol=0.15
+        mean_estimate(lambda: log_density(rng, *given), 40), exact, atol=0.15
     )
 
 
