@@ -24,12 +24,13 @@
 
 # %%
 import warnings
+from contextlib import contextmanager
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import experiments, plot
 from bayesnp.experiments import faces
@@ -39,6 +40,15 @@ from bayesnp.plot.networks import draw_layers
 from bayesnp.processes import IndianBuffet
 
 plot.use_style()
+
+
+@contextmanager
+def printing_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught:
+        print(fill(f"Warning: {each.message}", 80), end="\n\n")
+
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
@@ -191,17 +201,17 @@ say("rate", r)
 #
 # ## A network that we know
 #
-# Here one unit drives four, and each of those drives six columns.
+# Here one unit drives four, and each of those drives six columns. Chains this short
+# disagree about the faint units, and warn of it. We look below at how far the widths
+# can be trusted.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng, blocks = np.random.default_rng(0), np.kron(np.eye(4), np.ones(6))
 top = np.tanh(rng.normal(size=(200, 1)))
 X = rng.normal(np.tanh(rng.normal(top, 0.4, (200, 4))) @ blocks, 0.15)
 
-# Chains this short disagree about the faint units, and would say so. We look at how far
-# the widths can be trusted below.
-warnings.simplefilter("ignore", ConvergenceWarning)
-model = CascadingIBP(n_chains=2).fit(X)
+with printing_warnings():
+    model = CascadingIBP(n_chains=2, n_draws=250).fit(X)
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "deep-planted", "caption": "Left: one network from the posterior. The more an edge moves its child, the darker it is. Right: the posterior over the number of hidden layers. The two planted layers are always there, and any above them are the prior's."}, "image": {"alt": "A graph in which four units each join six visible ones and share one parent, and a bar chart of depths that starts at two and tails off."}}
 _, (left, right) = plt.subplots(1, 2, figsize=(7, 2.8), width_ratios=[2, 1])
@@ -230,7 +240,8 @@ assert model.depth_posterior_.index.min() >= 2
 # are neighbours.
 #
 # First comes a small version, at 16 × 16 pixels. `bounds` says that grey levels are the
-# units' squashed outputs, and NaN marks what is missing.
+# units' squashed outputs, and NaN marks what is missing. A hundred sweeps are far too
+# few to converge, as the fit says, but enough to predict.
 
 # %% tags=["nbval-ignore-output"]
 train, test = faces.load()
@@ -239,7 +250,8 @@ small_train, small_test = (
     for rows in (train, test)
 )
 small = CascadingIBP(bounds=faces.BOUNDS, n_warmup=80, n_draws=20, n_chains=1)
-guesses = small.fit(small_train).reconstruct(faces.top_halves(small_test))
+with printing_warnings():
+    guesses = small.fit(small_train).reconstruct(faces.top_halves(small_test))
 
 small_error = faces.rmse(guesses, small_test)
 plain_error = faces.rmse(small_train.mean(axis=0, keepdims=True), small_test)
@@ -485,7 +497,8 @@ print(preserved[:6].round(3))
 rng = np.random.default_rng(1)
 top = np.tanh(rng.normal(size=(200, 1)))
 new = rng.normal(np.tanh(rng.normal(top, 0.4, (200, 4))) @ blocks, 0.15)
-shallow = CascadingIBP(max_depth=1, n_chains=1).fit(X)
+with printing_warnings():
+    shallow = CascadingIBP(max_depth=1, n_chains=1, n_draws=250).fit(X)
 deep_error, shallow_error = (
     (each.reconstruct(np.where(blocks[0], np.nan, new)) - new)[:, :6].std()
     for each in (model, shallow)

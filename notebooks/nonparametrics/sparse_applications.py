@@ -27,20 +27,28 @@
 
 # %%
 import warnings
+from contextlib import contextmanager
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import ndimage
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.experiments.ibp_applications import CHOSEN
 from bayesnp.features import BinaryMatrixFactorization, SparseFactorAnalysis
 
 plot.use_style()
-# These chains do disagree. We read their diagnostics below, in place of the warning.
-warnings.simplefilter("ignore", ConvergenceWarning)
+
+
+@contextmanager
+def printing_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught:
+        print(fill(f"Warning: {each.message}", 80), end="\n\n")
+
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
@@ -79,11 +87,12 @@ def say(name, value, form=".2f"):
 # %% tags=["nbval-ignore-output"]
 expression, regulators = datasets.load_ecoli()
 published = {"standardize": False, "robust": False}  # One scale for all the genes.
-factors = SparseFactorAnalysis(n_draws=500, n_chains=2, **published).fit(expression)
+with printing_warnings():
+    factors = SparseFactorAnalysis(n_draws=500, n_chains=2, **published).fit(expression)
 factors.diagnostics().round(2)
 
 # %% [markdown]
-# An R-hat well above one says that the chains have not agreed, and with 23 samples
+# The warning and R-hat say that the chains have not agreed, and with 23 samples
 # there are many ways to explain these data. `components_` therefore keeps only the
 # loadings that recur in over half of all the draws.
 
@@ -207,13 +216,16 @@ say("most_lead", lead.max(), ".1f")
 # %% tags=["nbval-ignore-output"]
 logs = np.log(datasets.load_srbct())
 X = (logs - logs.mean())[logs.var().nlargest(100).index].T
-blocks = BinaryMatrixFactorization(n_warmup=200, n_draws=100, n_chains=1).fit_matrix(X)
+with printing_warnings():
+    blocks = BinaryMatrixFactorization(
+        n_warmup=200, n_draws=100, n_chains=1
+    ).fit_matrix(X)
 U, W, V = blocks.row_features_, blocks.weights_, blocks.column_features_
 blocks.diagnostics().round(2)
 
 # %% [markdown]
-# This chain is far from having seen the whole posterior. Like the slide's figure, ours
-# shows one state of one chain: a good explanation, and not the only one.
+# As it warns, this chain is far from having seen the whole posterior. Like the slide's
+# figure, ours shows one state of one chain: a good explanation, and not the only one.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "applied-tumours", "caption": "A reconstruction of the slide's figure, on data that may not be the slide's. A: the data, sorted so that features are contiguous, with U to the right, Vᵀ below and W in the corner. B: the same with the model's expected value, offsets included. For each of the six pairs of features that explain most, the largest region in which both are on is outlined. Blue is high and red is low.", "width": "100%"}, "image": {"alt": "Two large red and blue matrices, one noisy and one made of clean rectangles in the same places. Each has a black and white matrix to its right and another below it, and a small matrix of weights in the corner."}}
 effect = W**2 * np.outer(U.var(axis=0), V.var(axis=0))
@@ -357,9 +369,10 @@ assert gains["offsets, skewed errors"] > 0.8 * gains["binary features"] > 0
 # only 23 samples some are correlated by luck, so a draw has a few loadings. But they
 # seldom recur.
 shuffled = np.random.default_rng(0).permuted(expression.to_numpy(), axis=0)
-chance = SparseFactorAnalysis(n_warmup=200, n_draws=200, n_chains=1, **published).fit(
-    shuffled
-)
+with printing_warnings():
+    chance = SparseFactorAnalysis(
+        n_warmup=200, n_draws=200, n_chains=1, **published
+    ).fit(shuffled)
 loadings = [float(model.trace_["n_loadings"].mean()) for model in (chance, factors)]
 assert loadings[0] < loadings[1] / 5
 print(chance.n_components_, "factors recur")
@@ -374,7 +387,8 @@ print("loadings in a draw: {:.0f}, against {:.0f} unshuffled".format(*loadings))
 # most of the structure is real. The genes are centred, so their means explain nothing.
 hidden = np.random.default_rng(0).random(X.shape) < 0.2
 short = BinaryMatrixFactorization(n_warmup=30, n_draws=50, n_chains=1)
-errors = X.to_numpy() - short.fit_matrix(X.mask(hidden)).reconstruct()
+with printing_warnings():
+    errors = X.to_numpy() - short.fit_matrix(X.mask(hidden)).reconstruct()
 seen, unseen = (1 - errors[m].var() / X.to_numpy()[m].var() for m in (~hidden, hidden))
 assert seen > unseen > seen / 2
 print(f"{seen:.0%} of the variance of those seen, and {unseen:.0%} of those hidden")

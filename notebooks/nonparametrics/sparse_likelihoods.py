@@ -26,22 +26,31 @@
 
 # %%
 import warnings
+from contextlib import contextmanager
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 from sklearn.decomposition import FastICA
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from bayesnp import datasets, features, plot
 
 plot.use_style()
+
+
+@contextmanager
+def printing_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught:
+        print(fill(f"Warning: {each.message}", 80), end="\n\n")
+
+
 short = {"n_chains": 1, "n_warmup": 300, "n_draws": 100}
-# Runs this short find the large features, but warn that they have not converged.
-warnings.filterwarnings("ignore", "The .*chains? disagree", ConvergenceWarning)
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
@@ -64,9 +73,9 @@ def say(name, value, form=".2f"):
 # | Sparse ICA | an observation | real | $\mathcal N(t, \sigma^2)$, with a real $Z$ |
 # | Overlapping clusters | an object | real | on with log odds $t$ |
 #
-# The sampler never integrates a weight out, so it need only *evaluate* the likelihood.
-# It flips and swaps the entries of a row by Metropolis moves, and slice samples the
-# weights. The hard move is the birth of a feature, since $D$ weights from the prior
+# The basic sampler never integrates a weight out, so it need only *evaluate* the
+# likelihood. It flips and swaps a row's entries by Metropolis moves, and slice samples
+# the weights. The hard move is the birth of a feature, since $D$ weights from the prior
 # will hardly all suit the row. But the likelihood is a product over columns. So we try
 # $M = 12$ values for each weight, keep one in proportion to its likelihood $L_d$, and
 # accept by the ratio
@@ -77,13 +86,23 @@ def say(name, value, form=".2f"):
 #
 # times the odds of proposing a death rather than a birth. Here $s$ counts the features
 # that the row alone has. A death counts the present weight among its tries, and that
-# makes the pair exact. Each model passes [Geweke's test](../../book/sampling.md).
+# makes the pair exact.
+#
+# That serves a likelihood of your own. The four in the table mix far better with moves
+# that know their form. A cause's links move with its activations summed out. Whole
+# aspects are born, split and merged. A source's value is drawn from nearly its exact
+# conditional, and the clusters' log odds are all stretched at once. Each model passes
+# [Geweke's test](../../book/sampling.md).
 #
 # :::{note}
 # The slide only names these models, and we have not checked ours against their papers,
 # so each likelihood is an assumption. The priors and the sampler are our own
 # derivation, and there is no published figure here to compare with.
 # :::
+#
+# Most fits here are one short chain, to keep the chapter quick. That finds the large
+# features, but is too little for their number to settle, and we print the warnings that
+# say so. With no `n_draws`, a fit runs until its chains agree or its budget is spent.
 #
 # Features come in no order, so we pair each planted one with its best match.
 
@@ -103,11 +122,12 @@ def match(planted, found):
 # probability $\epsilon$. This is a **noisy OR**. The buffet is the prior on the graph
 # from causes to effects {cite:p}`wood2006`.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 links, active = rng.random((5, 24)) < 0.25, rng.random((200, 5)) < 0.2
 symptoms = rng.random((200, 24)) > (1 - 0.02) * (1 - 0.9) ** (1.0 * active @ links)
-causes = features.HiddenCauses(**short).fit(symptoms)
+with printing_warnings():
+    causes = features.HiddenCauses(**short).fit(symptoms)
 print(
     f"{causes.n_components_} causes, λ = {causes.strength_:.2f}, ε = {causes.leak_:.2f}"
 )
@@ -137,12 +157,13 @@ assert causes.n_components_ == 5 and ((found > 0.5) == links).all()
 # than a bait's own, and rank them. One rival knows only how busy each bait and protein
 # is. The other lets baits with like lists vote.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 pulled = datasets.load_krogan()
 hidden = np.random.default_rng(0).random(pulled.shape) < 0.1
 np.fill_diagonal(hidden, False)
 complexes = features.HiddenCauses(n_chains=2, n_warmup=150, n_draws=100)
-complexes.fit(pulled.mask(hidden))
+with printing_warnings():
+    complexes.fit(pulled.mask(hidden))
 
 known = pulled.mask(hidden, 0).to_numpy()
 lists = known / np.sqrt(known.sum(axis=1, keepdims=True)).clip(1)
@@ -212,14 +233,15 @@ assert precision["hidden causes"] < precision["votes of like baits"]
 # has an aspect of its own. Those must differ within a group, or its choices would be
 # even whatever it shares.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 groups = np.repeat(np.eye(3), 3, axis=0)
 aspects, worth = np.c_[np.eye(9), groups], np.r_[np.tile([0.2, 0.6, 1.5], 3), 1, 2, 3]
 advantage = (aspects * worth) @ (1 - aspects.T) + np.eye(9)
 upper = np.triu(rng.binomial(1000, advantage / (advantage + advantage.T)), 1)
-planted = features.EliminationByAspects(n_chains=1, n_draws=500)
-planted.fit(upper + np.tril(1000 - upper.T, -1))
+planted = features.EliminationByAspects(n_chains=1, n_warmup=300, n_draws=400)
+with printing_warnings():
+    planted.fit(upper + np.tril(1000 - upper.T, -1))
 shared = planted.assignments_[:, planted.assignments_.sum(axis=0) > 1]
 print("shared by options:", *(np.flatnonzero(each) for each in shared.T))
 
@@ -228,9 +250,12 @@ print("shared by options:", *(np.flatnonzero(each) for each in shared.T))
 # talk to for an hour. There were three politicians, three athletes and three film
 # stars. The model is not told who is which.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 wins = datasets.load_celebrities()
-choices = features.EliminationByAspects(n_chains=2, n_draws=500).fit(wins)
+with printing_warnings():
+    choices = features.EliminationByAspects(n_chains=2, n_warmup=200, n_draws=800).fit(
+        wins
+    )
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "likelihoods-choices", "caption": "Left: the weight that two celebrities share, over the geometric mean of their own. Right: by how much each of the 36 pairs' winners beat the fit, in binomial standard deviations. One score each makes most choices within a profession too even."}, "image": {"alt": "A nine by nine matrix that is darkest among the politicians, among the film stars, and for Unitas with the other athletes, and a plot of errors that are spread widely for one score each and narrowly for aspects."}}
 i, j = np.triu_indices(9, 1)
@@ -287,11 +312,12 @@ assert alike[i, j][~is_within].max() > alike[i, j][is_within].min()
 # let each source be silent most of the time. The buffet says when it is active, and
 # then $z_{nk}$ is a draw from a Laplace distribution {cite:p}`knowles2007`.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 signals = (rng.random((200, 4)) < 0.3) * rng.laplace(size=(200, 4))
 heard = rng.normal(signals @ rng.normal(size=(4, 8)), 0.3)
-ica = features.SparseICA(**short).fit(heard)
+with printing_warnings():
+    ica = features.SparseICA(**short).fit(heard)
 fast = FastICA(4, random_state=0).fit_transform(heard)
 sizes = ica.assignments_.sum(axis=0).round().astype(int)
 print(f"rows in which each source is active: {sizes}, noise: {ica.noise_:.2f}")
@@ -329,11 +355,12 @@ assert (sizes > 10).sum() == 4 and missed["sparse ICA"] < missed["FastICA"]
 # satisfy both, so {cite:t}`heller2007` multiply their distributions. For binary rows,
 # the normalised product simply adds the log odds.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 member = rng.random((120, 4)) < 0.3
 answers = rng.random((120, 40)) < special.expit(member @ rng.normal(0, 3, (4, 40)))
-clusters = features.OverlappingClusters(**short).fit(answers)
+with printing_warnings():
+    clusters = features.OverlappingClusters(**short).fit(answers)
 found = clusters.assignments_[:, match(member, clusters.assignments_)[0]]
 print(f"{((found > 0.5) == member).mean():.0%} of the memberships are right")
 print("rows in each cluster:", (clusters.assignments_ > 0.5).sum(axis=0))
@@ -352,7 +379,7 @@ assert ((found > 0.5) == member).mean() > 0.97
 # has no total in it. Here are Poisson counts, whose rates the features multiply.
 
 
-# %%
+# %% tags=["nbval-ignore-output"]
 def poisson(x, total):
     return x * total - np.exp(total)
 
@@ -362,7 +389,8 @@ has, effects = rng.random((100, 3)) < 0.3, rng.normal(0, 1, (3, 12))
 counts = rng.poisson(np.exp(2 + has @ effects))
 
 model = features.LatentFeatureModel(poisson, mean=np.exp, n_warmup=300, n_draws=50)
-model.fit(counts)
+with printing_warnings():
+    model.fit(counts)
 order, _ = match(has, model.assignments_)
 right = (model.assignments_[:, order] > 0.5) == has
 print(f"{model.n_components_} features, and {right.mean():.0%} of the entries right")
@@ -384,7 +412,7 @@ assert model.n_components_ == 3 and right.mean() > 0.97
 # %% [markdown]
 # ## What we found
 #
-# - **The claim holds.** One step, with five likelihoods, recovers what was planted in
+# - **The claim holds.** One prior, with five likelihoods, recovers what was planted in
 #   each, and is never told how many features there are.
 # - **On real data** the aspects partly find the professions. The complexes rank
 #   hidden interactions with an average precision of {glue:text}`likelihoods_ours`.
@@ -392,8 +420,8 @@ assert model.n_components_ == 3 and right.mean() > 0.97
 #   {glue:text}`likelihoods_votes` of a simple vote** among like baits. Sparse ICA and
 #   the overlapping clusters were run only on simulations.
 # - **Exact is not the same as quick to mix.** Two features that do the work of one can
-#   last for thousands of sweeps. So warm-up starts with too many, and tries dropping
-#   them. Even so, a lone chain can end with two features tangled, and our short runs
+#   last for thousands of sweeps. So warm-up starts with too many, and sheds some.
+#   Even so, a lone chain can end with two features tangled, and our short runs
 #   often fail R-hat. Run several chains, and trust the features that recur, whose share
 #   of the draws is in `support_`, more than the posterior of their number.
 #
@@ -401,16 +429,17 @@ assert model.n_components_ == 3 and right.mean() > 0.97
 #
 # **1.** Follow the error's advice, and fit counts whose rates *add*.
 
-# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
+# %% tags=["hide-cell", "nbval-ignore-output"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # Exponential weights keep every total above zero. The data are not rescaled, so say
 # roughly how large a weight is.
 added = rng.poisson(2 + has @ rng.exponential(10, (3, 12)))
-model = features.LatentFeatureModel(
-    lambda x, total: x * np.log(total) - total,
-    weights="exponential",
-    weight_scale=10,
-    **short,
-).fit(added)
+with printing_warnings():
+    model = features.LatentFeatureModel(
+        lambda x, total: x * np.log(total) - total,
+        weights="exponential",
+        weight_scale=10,
+        **short,
+    ).fit(added)
 right = (model.assignments_[:, match(has, model.assignments_)[0]] > 0.5) == has
 assert right.mean() > 0.95
 print(f"{right.mean():.0%} of the entries right")
@@ -419,12 +448,13 @@ print(f"{right.mean():.0%} of the entries right")
 # **2.** Put Paris, Paris with a drink, and Rome to 200 people. What do the aspects
 # predict for each pair, and why can one score for each option not do so?
 
-# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
+# %% tags=["hide-cell", "nbval-ignore-output"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # With scores, two ties with Rome would force a tie between the two trips to Paris. With
 # aspects, the drink is all that those two do not share, however little it weighs.
 trips = ["Paris", "Paris and a drink", "Rome"]
 votes = pd.DataFrame([[0, 0, 100], [200, 0, 100], [100, 100, 0]], trips, trips)
-model = features.EliminationByAspects(**short).fit(votes)
+with printing_warnings():
+    model = features.EliminationByAspects(**short).fit(votes)
 assert model.choice_probability_[1, 0] > 0.95
 assert abs(model.choice_probability_[:2, 2] - 0.5).max() < 0.1
 pd.DataFrame(model.choice_probability_, trips, trips).round(1)

@@ -19,13 +19,14 @@
 # %%
 import warnings
 from collections import Counter
+from contextlib import contextmanager
 from itertools import product
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.features import LinearGaussianIBP
@@ -33,6 +34,16 @@ from bayesnp.processes import FiniteBuffet, IndianBuffet, left_ordered
 from bayesnp.sequences import FactorialHMM, InfiniteHMM
 
 plot.use_style()
+
+
+@contextmanager
+def printing_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught:
+        print(fill(f"Warning: {each.message}", 80), end="\n\n")
+
+
 rng = np.random.default_rng(0)
 
 # %% tags=["remove-cell"]
@@ -292,7 +303,8 @@ plt.show()
 # the papers'. It redraws the paths of up to four sources at once, by forward filtering
 # and backward sampling, and proposes to add and remove sources.
 #
-# Here four machines start and stop, and six meters each hear a blend of them.
+# Here four machines start and stop, and six meters each hear a blend of them. The
+# chains are kept short, so they may warn that they have not converged.
 
 # %% tags=["nbval-ignore-output"]
 factory = np.random.default_rng(0)
@@ -304,7 +316,7 @@ models = {
     "infinite factorial HMM": FactorialHMM(**chains),
     "infinite HMM": InfiniteHMM(**chains),
 }
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+with printing_warnings():
     new = {name: m.fit(meters[:500]).score(meters[500:]) for name, m in models.items()}
 (pd.Series(new) / 500).round(2).to_frame("nats a new step")
 
@@ -361,7 +373,7 @@ assert new["infinite factorial HMM"] > new["infinite HMM"]
 # %% tags=["nbval-ignore-output"]
 X, Z, blocks = datasets.make_block_images(100, noise=0.5, random_state=0)
 classic = {"standardize": False, "robust": False}
-model = LinearGaussianIBP(**classic).fit(X)
+model = LinearGaussianIBP(n_draws=500, **classic).fit(X)
 model.diagnostics().round(2)
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "sparse-blocks", "caption": "Eight of the images, their posterior means, and the features of the most probable matrix."}, "image": {"alt": "A row of eight noisy small images, a row of the same images cleaned to show combinations of four shapes, and those four shapes alone: a T, a cross, a ring and a triangle."}}
@@ -428,7 +440,7 @@ assert (model.reconstruction_ - Z @ blocks).std() < 0.2
 # %%
 tiny = [[0.1, 2.0], [0.0, -0.2], [2.1, 1.9], [1.8, 0.1], [2.2, np.nan]]
 options = {"noise": 0.5, "n_split_merges": 0, "n_chains": 1, "n_draws": 15_000}
-options |= classic
+options |= classic | {"n_scans": 1}
 shares = pd.DataFrame(
     {
         name: LinearGaussianIBP(inference=name, **options)
@@ -554,7 +566,7 @@ print(f"error: {ours:.2f} from the model, {plain:.2f} from the means")
 # Hardly. A feature brings 36 weights, and integrating over them costs more than fitting
 # noise can gain. This is Occam's razor again.
 static = np.random.default_rng(2).standard_normal((100, 36))
-empty = LinearGaussianIBP(n_chains=2, **classic).fit(static)
+empty = LinearGaussianIBP(n_chains=2, n_draws=500, **classic).fit(static)
 assert empty.n_features_posterior_[0] > 0.8
 print(empty.n_components_, "features")
 

@@ -23,11 +23,11 @@ ESTIMATORS = [e for e in CLASSES if issubclass(e, BaseEstimator) and hasattr(e, 
 
 
 def squares(x, total):
-    return -((x - total) ** 2)
+    return -(((x - total) / 10) ** 2) / 2
 
 
 def noisy(rng, totals):
-    return rng.normal(totals, 0.5**0.5)
+    return rng.normal(totals, 10)
 
 
 def each_inference(*names, **options):

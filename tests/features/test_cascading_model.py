@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.features import CascadingIBP
-from bayesnp.features.cascading import model as model_module
+from bayesnp.features.cascading import workflow
 from bayesnp.features.cascading import prediction
 from bayesnp.features.cascading.visible import Bounded
 
@@ -121,7 +121,7 @@ def test_bounds_far_wider_than_the_data_warn(model):
 def test_a_wide_network_explains_fewer_rows_at_once(fitted, monkeypatch):
     rows = np.where(np.eye(24), np.nan, NEW[:24])
     whole = fitted.transform(rows)
-    monkeypatch.setattr(model_module, "_MOST_NUMBERS", 8 * fitted.widths_[0] ** 2)
+    monkeypatch.setattr(workflow, "_MOST_NUMBERS", 8 * fitted.widths_[0] ** 2)
     assert len(list(fitted._explain(fitted._network, fitted._read(rows), 0))) == 3
     assert_allclose(fitted.transform(rows), whole)
 

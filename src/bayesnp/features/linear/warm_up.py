@@ -1,4 +1,4 @@
-"""How the noise is steered in the first three quarters of warm-up."""
+"""How the noise is steered in up to three quarters of warm-up."""
 
 from typing import NamedTuple
 
@@ -35,6 +35,9 @@ def adapt(state: State, tuning: Tuning, sweep: int, n_warmup: int) -> Tuning:
     if sweep + 1 == n_warmup:
         tuning = tuning._replace(n_split_merges=1)
     least = max(1 - (sweep + 1) / (0.75 * n_warmup), 0.0)
+    # Far below any noise it does nothing, while Gaussian tails breed rare features.
+    if tuning.most_noise is not None and least < tuning.most_noise.min() / 2:
+        least = 0.0
     return tuning._replace(least_noise=least) if tuning.cools else tuning
 
 

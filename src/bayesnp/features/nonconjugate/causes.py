@@ -70,7 +70,7 @@ class NoisyOr(NamedTuple):
         return trace, -np.expm1(terms.a + terms.b * totals)
 
 
-MODEL = Model(NoisyOr(), Distribution(BERNOULLI, 0.1), prunes=False)
+MODEL = Model(NoisyOr(), Distribution(BERNOULLI, 0.1))
 
 
 class HiddenCauses(BuffetTransformer):

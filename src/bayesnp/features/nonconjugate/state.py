@@ -57,7 +57,7 @@ class Model(NamedTuple):
     precision: GammaPrior = GammaPrior()  # or rate, of weights that are real
     mass: GammaPrior = GammaPrior()
     max_features: int = 100
-    prunes: bool = True  # in warm-up, for want of moves that end a whole feature
+    prunes: bool = True  # in warm-up, for want of a move that merges features
 
     @property
     def has_complements(self) -> bool:
