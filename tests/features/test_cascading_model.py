@@ -6,8 +6,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp.features import CascadingIBP
-from bayesnp.features.cascading import workflow
-from bayesnp.features.cascading import prediction
+from bayesnp.features.cascading import prediction, workflow
 from bayesnp.features.cascading.visible import Bounded
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*sample_more")

@@ -153,7 +153,8 @@ def test_geweke_catches_a_scan_that_ignores_the_columns_scales():
         return SAMPLER.step(rng, state._replace(scales=np.ones(2)), *given)
 
     assert (
-        worst_score(ROBUST._replace(n_scans=1), 2, chain=replace(SAMPLER, step=step)) > 4
+        worst_score(ROBUST._replace(n_scans=1), 2, chain=replace(SAMPLER, step=step))
+        > 4
     )
 
 

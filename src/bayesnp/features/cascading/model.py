@@ -121,7 +121,7 @@ class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer
             self._visible = bounded = Bounded.of(self.bounds)
             table = bounded.read(self, X, reset=True)
         N, D = table.values.shape
-        self._sample_within(SAMPLER, table, priors, 1.8 + N * (D + 20) / 5000)
+        self._sample_within(SAMPLER, table, priors, 2.1 + N * (D + 20) / 5000)
         return self
 
     def reconstruct(self, X: ArrayLike) -> Array:

@@ -114,7 +114,7 @@ class OverlappingClusters(BuffetTransformer):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D)."""
         X = self._read(X, reset=True)
-        self._fit(X, MODEL, 1.5 + X.size / 2500)
+        self._fit(X, MODEL, 1.5 + X.size / 1700)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:

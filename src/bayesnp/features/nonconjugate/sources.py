@@ -46,7 +46,7 @@ class GaussianNoise(NamedTuple):
         return Entries(X, compiled(log_density), float(parameters[0]))
 
     def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
-        n_passes = generic.count_passes(len(X), 2500)
+        n_passes = generic.count_passes(X.size, 10_000)
         state = generic.move_rows(rng, X, state, model, 1 + n_passes // 4, flips=False)
         return laplace.sweep(rng, X, state, model.intercept_scale, n_passes)
 
@@ -139,7 +139,7 @@ class SparseICA(BuffetTransformer):
         noise = read_positive(self.noise, "noise", _LEAST_NOISE * unit, 1e3 * unit)
         n_observed = int(self._table.observed.sum())
         precision = noise_prior(_LEAST_NOISE, n_observed, noise and (unit / noise) ** 2)
-        self._fit(X, make_model(GaussianNoise(precision, unit)), 1.5 + X.size / 4000)
+        self._fit(X, make_model(GaussianNoise(precision, unit)), 1.5 + X.size / 1800)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:
