@@ -26,8 +26,9 @@ class PairWorkflow(CurveRegression):
 
         counts = "n_row_features", "n_column_features"
         parameters = scalars(draws, *counts, "noise", "weight_scale")
-        for side, name in enumerate(["row", "column"]):
-            stds = [data.scale * state[side].offset_variance ** 0.5 for state in states]
+        for name in "row", "column":
+            sides = (getattr(state, f"{name}s") for state in states)
+            stds = [data.scale * side.offset_variance**0.5 for side in sides]
             parameters[f"{name}_offset_scale"] = named(stds)
         return Curves(at, parameters["noise"].draws, parameters, len(run.chains))
 

@@ -50,7 +50,7 @@ def log_density(
         outputs = squash(inputs := network[m].draw(rng, outputs))
         network[m] = network[m]._replace(inputs=np.tile(inputs, (len(Y), 1)))
     linear, grams, which = _quadratic(network[0], Y, observed)
-    linear, which = (each.repeat(_N_PARTICLES, axis=0) for each in (linear, which))
+    linear, which = linear.repeat(_N_PARTICLES, axis=0), which.repeat(_N_PARTICLES)
     logs, own = np.zeros(len(which)), grams[which]
     for before, power in pairwise(_POWERS):
         u = parents_of(network, 0)

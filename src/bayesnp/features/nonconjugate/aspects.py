@@ -10,11 +10,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betaln
 
 from bayesnp.features.ibp.columns import accept
 from bayesnp.features.nonconjugate.state import Model, State
-from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import in_loop, lean
 from bayesnp.numerics.jit import njit
 
@@ -69,7 +70,7 @@ def sweep(rng: Rng, wins: Array, state: State, model: Model) -> State:
 @njit(_nrt=False)
 def _sweep(
     rng: Rng,
-    pairs: Indices,
+    pairs: NDArray[np.uintp],
     counts: Array,
     terms: Array,
     Z: Array,

@@ -213,7 +213,7 @@ class EliminationByAspects(Generative, BuffetModel):
             )
             for p in (table[pairs] for table in tables):
                 logs = orders + wins * np.log(p) + (totals - wins) * np.log1p(-p)
-                yield logs, rng.binomial(totals.round().astype(np.int64), p)
+                yield logs, 1.0 * rng.binomial(totals.round().astype(np.int64), p)
 
         own = {"choice_probability": named(tables, option=names, rival=names)}
         return Draws(self._traced(draws) | own, rows(), len(run.chains))

@@ -60,7 +60,7 @@ def sharpen(rng: Rng, terms: Entries, state: State, model: Model, n: int) -> Sta
     def log_target(c: float) -> float:
         fit = sum_terms(terms, c * totals, state.Z, state.weights)
         own = (D - 2 * prior.shape) * math.log(c) - prior.rate / (c * state.scale) ** 2
-        return fit + own - size * c**2
+        return float(fit + own - size * c**2)
 
     c, current = 1.0, log_target(1.0)
     for step in np.exp(rng.normal(0, 4 / math.sqrt(totals.size), min(n, 4))):

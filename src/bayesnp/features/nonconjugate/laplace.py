@@ -55,7 +55,11 @@ def _sweep(
         gram, overlaps = W @ W.T, W @ X.T
         shuffle(rng, order, len(order))
         for place in order:
-            k, pulls, others = place + 1, overlaps[place + 1], count_users(F, place + 1)
+            k, pulls, others = (
+                place + 1,
+                overlaps[place + 1],
+                count_users(F, int(place) + 1),
+            )
             for j in range(len(F)):
                 add_row(pulls, -gram[k, j] * (j != k), F, j)
             for n in range(N):

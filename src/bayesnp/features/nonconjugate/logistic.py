@@ -79,7 +79,8 @@ def _move_rows(rng: Rng, bits: Bits, Z: Array, W: Array, swaps: bool) -> None:
     for n in range(N):
         z, p, q = Z[n], P[n], Q[n]
         add_row(others, -1.0, Z, n)
-        for k in order:
+        for place in range(K):
+            k = int(order[place])
             if not others[k]:
                 continue
             own = math.log(others[k] / (N - others[k])) + overlaps[n, k]
