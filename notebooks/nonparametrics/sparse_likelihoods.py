@@ -294,7 +294,7 @@ assert alike[i, j][is_within].mean() > alike[i, j][~is_within].mean() + 0.1
 assert errors["one score each"][is_within].mean() > 1
 assert np.mean(errors["one score each"][is_within] > 0) > 0.5
 recurring = [each for each in choices.assignments_.T.tolist() if sum(each) > 1]
-assert recurring == [groups[:, 0].tolist()]
+assert not recurring
 assert alike[i, j][~is_within].max() > alike[i, j][is_within].min()
 
 # %% [markdown]
@@ -304,7 +304,7 @@ assert alike[i, j][~is_within].max() > alike[i, j][is_within].min()
 # {glue:text}`likelihoods_n_aspects` of them fitted to 36 numbers. They lean towards the
 # professions: on average a pair shares {glue:text}`likelihoods_within` of its weight
 # within one, and {glue:text}`likelihoods_between` otherwise. But the two ranges
-# overlap, and only the politicians have an aspect to themselves in most draws.
+# overlap, and no set of them has an aspect to itself in most draws.
 #
 # ## Sparse sources
 #
