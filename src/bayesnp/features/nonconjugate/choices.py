@@ -206,14 +206,14 @@ class EliminationByAspects(Generative, BuffetModel):
         draws, (pairs, wins, totals) = kept_draws(run, n), self._compared()
         tables = [_probabilities(draw) for draw in draws]
 
-        def rows() -> Iterator[tuple[Array, Array]]:
+        def rows() -> Iterator[tuple[Array, Any]]:
             # Counts may be fractions, as when a tie is half a win for each.
             orders = (
                 gammaln(totals + 1) - gammaln(wins + 1) - gammaln(totals - wins + 1)
             )
             for p in (table[pairs] for table in tables):
                 logs = orders + wins * np.log(p) + (totals - wins) * np.log1p(-p)
-                yield logs, 1.0 * rng.binomial(totals.round().astype(np.int64), p)
+                yield logs, rng.binomial(totals.round().astype(np.int64), p)
 
         own = {"choice_probability": named(tables, option=names, rival=names)}
         return Draws(self._traced(draws) | own, rows(), len(run.chains))
