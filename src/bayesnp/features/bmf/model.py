@@ -1,8 +1,8 @@
 """Binary matrix factorisation, as an estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,15 @@ from bayesnp.base.pairs import read_pairs
 from bayesnp.base.targets import Regressor, read_real_targets
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior, noise_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.bmf.entries import Entries, Matrix
 from bayesnp.features.bmf.sampler import SAMPLER, restore
 from bayesnp.features.bmf.summary import log_joint, tidy
 from bayesnp.features.bmf.updates import Model, State
-from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.features.bmf.workflow import PairWorkflow, means_at
+from bayesnp.features.settled import moments
 from bayesnp.inference.chains.run import Run
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Indices
 
 _LEAST_NOISE = 1e-3  # Relative to X's spread.
@@ -32,7 +35,9 @@ _MOST_DENSE = 10**7
 
 
 @estimator
-class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
+class BinaryMatrixFactorization(
+    PairWorkflow, FeatureSampling, Regressor, BaseEstimator
+):
     """A matrix whose rows and columns both have latent features (Meeds et al., 2007).
 
     X = offsets + UWVᵀ + noise. The binary U and V each have an Indian buffet prior, and
@@ -101,7 +106,6 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
     n_split_merges: Annotated[int, whole(0, 1000)] = 2
     max_features: Annotated[int, whole(1, 200)] = 50
     n_warmup: int = 300
-    n_draws: int = 500
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -173,28 +177,30 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
     def _fit(
         self, rows: Indices, columns: Indices, values: Array, labels: list[pd.Index]
     ) -> Self:
-        self._labels = labels
+        self._labels, self._training = labels, (np.c_[rows, columns], values)
         self.rows_, self.columns_ = (each.to_numpy() for each in labels)
         # A last row and column with no entries stand for any newcomer.
         shape = len(self.rows_) + 1, len(self.columns_) + 1
         data = Matrix.of(rows, columns, values, shape)
-        self._sample(SAMPLER, data, self._read_options(data))
+        milliseconds = 3 + len(values) / 1200
+        self._sample_within(SAMPLER, data, self._read_options(data), milliseconds)
         return self
 
     def _each_draw(self, X: ArrayLike) -> Iterator[tuple[Array, float]]:
         check_is_fitted(self)
+        run = self._fitted_run()
+        states = list(self._states(run))
+        means = means_at(self._read_inputs(X), states, run.data)
+        return zip(means, (state.noise_variance for state in states), strict=True)
+
+    def _read_inputs(self, X: ArrayLike) -> Any:
         if not all(labels.is_unique for labels in self._labels):
             raise ValueError(
                 "The fitted table repeats a label in its index or columns, so a pair "
                 "may not name one entry. Call reconstruct, or fit to X.to_numpy()."
             )
         pairs = _unnamed(X) if self._column_labels is None else X
-        (rows, columns), _ = read_pairs(self, pairs, self._labels)
-        run = self._fitted_run()
-        zeros = Entries.of(rows, columns, np.zeros(len(rows)), run.data.shape[0])
-        unsort = np.argsort(np.lexsort((columns, rows)))
-        for state in self._states(run):
-            yield -state.errors(zeros)[unsort], state.noise_variance
+        return np.column_stack(read_pairs(self, pairs, self._labels)[0])
 
     def _read_options(self, data: Matrix) -> Model:
 
@@ -232,6 +238,19 @@ class BinaryMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
         if most >= run.prior.max_features:
             fault = f"All {most} features of a side were in use. Raise max_features."
             warn(fault, ConvergenceWarning)
+        by_chain = zip(*run.kept.values(), strict=True)
+        means = (_mean_moments(draws, data.by_row) for draws in by_chain)
+        self._say_what_has_settled(
+            run, "reconstruct()", "the features and weights_", means
+        )
+
+
+def _mean_moments(draws: Sequence[Quantities], entries: Entries) -> Quantities:
+    sums: Quantities = {}
+    for draw in draws:
+        for name, value in moments(restore(draw).errors(entries)).items():
+            sums[name] = sums.get(name, 0) + value / len(draws)
+    return sums
 
 
 def _unnamed(X: ArrayLike) -> ArrayLike:

@@ -16,14 +16,15 @@ from bayesnp.base.table import Table, TableTransformer, read_table
 from bayesnp.base.targets import MeanScore
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import GammaPrior, mass_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.ibp.columns import Binary, log_prior
 from bayesnp.features.linear.decoding import feature_probabilities
 from bayesnp.features.linear.predictive import Features, log_density
 from bayesnp.features.linear.sampler import SAMPLER
-from bayesnp.features.linear.settled import what_has_settled
 from bayesnp.features.linear.state import Model
 from bayesnp.features.linear.variational import MAX_STEPS, MeanField
 from bayesnp.features.linear.weights import binary_posterior, design, integrate, ridges
+from bayesnp.features.linear.workflow import LinearWorkflow
 from bayesnp.features.measurements import (
     LEAST_NOISE,
     Measurements,
@@ -31,7 +32,6 @@ from bayesnp.features.measurements import (
     tied_shares,
     typical,
 )
-from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.numerics.arrays import Array
 
@@ -39,7 +39,7 @@ METHODS = ("gibbs", "nonconjugate", "slice", "variational")
 
 
 @estimator
-class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
+class LinearGaussianIBP(MeanScore, LinearWorkflow, FeatureSampling, TableTransformer):
     """Rows that are sums of latent features, as many as the data call for.
 
     X = intercept + ZA + noise, where the binary Z has an Indian buffet prior and the
@@ -68,11 +68,13 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
         "nonconjugate" samples them, and proposes new features' weights from the prior.
         "slice" does so by stick-breaking. These three are exact. "variational" is a
         mean-field approximation to the model with ``max_features`` columns.
-    n_scans : int, default 5
-        The passes over Z in each sweep of "gibbs", up to 1,000. The others make one.
-    n_split_merges : int, default 5
+    n_scans : int, default 3
+        The collapsed passes over Z in each sweep of "gibbs", up to 1,000. Between two
+        of them come 20 cheap passes, given the weights. The other samplers make one.
+    n_split_merges : int, optional
         The splits, merges and recombinations of whole features that are proposed in
-        each sweep of any sampler, up to 1,000.
+        each sweep of any sampler, up to 1,000. By default there are five in warm-up,
+        and then one.
     max_features : int, default 100
         The most features that there may be, up to 1,000. Reaching it gives a warning.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
@@ -115,6 +117,9 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
     ``log_likelihood`` and, if ``robust``, ``dof``. If the chains disagree on these, a
     further warning says whether they agree on ``reconstruction_``.
 
+    In :meth:`summary`, ``weight`` has each draw's features that match ``components_``,
+    and zeros where it has none like one.
+
     Given an intercept, having a feature fits as well as lacking its negative. In
     ``assignments_``, a one is the rarer case. If each case has over a third of the
     rows, it is the one whose weights have a positive sum.
@@ -135,8 +140,8 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
     standardize: bool = True
     robust: bool = True
     inference: Annotated[str, one_of(*METHODS)] = "gibbs"
-    n_scans: Annotated[int, whole(1, 1000)] = 5
-    n_split_merges: Annotated[int, whole(0, 1000)] = 5
+    n_scans: Annotated[int, whole(1, 1000)] = 3
+    n_split_merges: Annotated[int, whole(0, 1000)] | None = None
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 300
 
@@ -152,7 +157,8 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
         if self.inference == "variational":
             self._optimise(table, model)
         else:
-            self._sample(SAMPLER, table, model)
+            N, D = table.values.shape
+            self._sample_within(SAMPLER, table, model, 0.8 + N * (D + 45) / 5200)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -222,7 +228,7 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
             GammaPrior(fixed=precision("weight_scale", 30)),
             int(self.max_features),
             self.inference,
-            int(self.n_split_merges),
+            None if self.n_split_merges is None else int(self.n_split_merges),
             least,
             learns_scales=not is_shared,
             learns_tails=bool(self.robust),
@@ -250,8 +256,9 @@ class LinearGaussianIBP(MeanScore, SamplingOptions, TableTransformer):
             best = max(best, np.delete(best, k, axis=1), key=log_joint)
         self._keep(best)
         self._warn_if_full(trace["n_features"].max(), run.prior)
-        if message := what_has_settled(run):
-            warn(message, ConvergenceWarning)
+        self._say_what_has_settled(
+            run, "reconstruction_", "assignments_ and components_"
+        )
 
     def _optimise(self, table: Table, model: Model) -> None:
         field = MeanField(table, model)

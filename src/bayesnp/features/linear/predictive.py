@@ -12,8 +12,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import softmax
 
+from bayesnp.families.scales import student_constant
 from bayesnp.features.ibp.columns import Binary
-from bayesnp.features.linear.scales import student_constant
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import in_loop, lean
 from bayesnp.numerics.jit import njit
@@ -115,7 +115,7 @@ def _filter(
                     logs[2 * i + z] = kept[1, i] + log_priors[z]
                     weights[2 * i + z] = logs[2 * i + z] + _tail(misfit, dof, count)
             n_children, size, level = 2 * size, 0, uniforms[k]
-            _survival(weights[:n_children], P)
+            survival(weights[:n_children], P)
             for i in range(n_children):
                 level += weights[i]
                 if level >= 1 and size < P:
@@ -134,7 +134,8 @@ def _filter(
                 term = _tail(kept[0, i] / variance, dof, count) + kept[1, i]
                 term += math.log(births[n_new]) - count * math.log(variance) / 2
                 total = np.logaddexp(total, term)
-        result[n] = total + student_constant(dof, count)
+        constant = student_constant(dof, int(count))
+        result[n] = total + constant - count / 2 * math.log(2 * math.pi)
     return result
 
 
@@ -166,7 +167,7 @@ def _leverage(S: Array, z: Array) -> float:
 
 
 @lean
-def _survival(weights: Array, n: int) -> None:
+def survival(weights: Array, n: int) -> None:
     """Turn log weights into probabilities min(1, w / c), whose sum is at most n."""
     largest, threshold, n_sure = -np.inf, np.inf, -1
     for weight in weights:

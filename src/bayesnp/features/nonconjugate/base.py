@@ -1,5 +1,6 @@
 """What the estimators of all the likelihoods have in common."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any
 
@@ -19,31 +20,36 @@ from bayesnp.base.inputs import TakesGaps, read_inputs
 from bayesnp.base.options import whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate.hyperpriors import mass_prior
+from bayesnp.features.base import FeatureSampling
 from bayesnp.features.nonconjugate.rows import decode
 from bayesnp.features.nonconjugate.sampler import SAMPLER
 from bayesnp.features.nonconjugate.state import Model
 from bayesnp.features.nonconjugate.summary import Features, consensus
-from bayesnp.inference.chains.estimator import SamplingOptions
+from bayesnp.features.nonconjugate.workflow import EntriesWorkflow
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array
+from bayesnp.workflow.draws import Parameter, scalars
 
 
 @estimator
-class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
+class BuffetModel(TakesGaps, FeatureSampling, BaseEstimator):
     """An Indian buffet and a likelihood. A subclass reads X, and names the results."""
 
     mass: float | None = None
     _: KW_ONLY
     max_features: Annotated[int, whole(1, 1000)] = 100
     n_warmup: int = 500
-    n_draws: int = 500
 
-    def _fit(self, X: Array, model: Model) -> None:
-        """Sample, with X's rows as the buffet's customers."""
+    #: The result that does not depend on which features there are, and one that does.
+    _results = "reconstruction_", "components_"
+
+    def _fit(self, X: Array, model: Model, milliseconds: float) -> None:
+        """Sample, with X's rows as the buffet's customers, given a sweep's time."""
         mass = mass_prior(self.mass)
         model = model._replace(mass=mass, max_features=int(self.max_features))
-        self._sample(replace(SAMPLER, name=type(self).__name__), X, model)
+        sampler = replace(SAMPLER, name=type(self).__name__)
+        self._sample_within(sampler, X, model, milliseconds)
 
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         """Set the attributes of one model, given the means of X and of the trace."""
@@ -51,6 +57,10 @@ class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
 
     def _consensus(self, draws: list[Quantities], model: Model) -> Features:
         return consensus(draws, model)
+
+    def _traced(self, draws: Sequence[Quantities]) -> dict[str, Parameter]:
+        names = self._fitted_run().trace()
+        return scalars(draws, *(name for name in names if name != "log_likelihood"))
 
     def _summarise(self, run: Run) -> None:
         trace = run.trace()
@@ -63,9 +73,12 @@ class BuffetModel(TakesGaps, SamplingOptions, BaseEstimator):
         if (most := trace["n_features"].max()) >= run.prior.max_features:
             fault = f"All {most} features were in use. Raise max_features."
             warn(fault, ConvergenceWarning)
+        self._say_what_has_settled(run, *self._results)
 
 
-class BuffetTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuffetModel):
+class BuffetTransformer(
+    EntriesWorkflow, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BuffetModel
+):
     """A model whose entries are independent given their totals, so new rows decode."""
 
     def transform(self, X: ArrayLike) -> Array:

@@ -1,19 +1,25 @@
 """Hidden causes of binary effects, joined by a noisy OR."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing
+from bayesnp.features.nonconjugate import generic, links
 from bayesnp.features.nonconjugate.base import BuffetTransformer, read_binary
 from bayesnp.features.nonconjugate.distributions import BERNOULLI, Distribution
 from bayesnp.features.nonconjugate.entries import Entries, compiled, sum_terms
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
+from bayesnp.features.workflow import matched
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.workflow.draws import Parameter, named
 
 
 def log_density(
@@ -32,6 +38,10 @@ class NoisyOr(NamedTuple):
 
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Entries:
         return Entries(X, compiled(log_density), *(math.log1p(-p) for p in parameters))
+
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        n_passes = generic.count_passes(X.size, 15_000)
+        return links.sweep(rng, X, state, model.max_features, n_passes)
 
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         n_causes = state.totals().astype(np.intp)
@@ -112,7 +122,8 @@ class HiddenCauses(BuffetTransformer):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D): trials by effects."""
-        self._fit(self._read(X, reset=True).T.copy(), MODEL)
+        X = self._read(X, reset=True)
+        self._fit(X.T.copy(), MODEL, 1.5 + X.size / 4000)
         return self
 
     def _read(self, X: Any, *, reset: bool) -> Array:
@@ -129,3 +140,29 @@ class HiddenCauses(BuffetTransformer):
         self._features = Features(
             probabilities, probabilities, self.components_, self.support_, zeros
         )
+
+    # The buffet's customers are the columns, so a new trial meets no new cause.
+    def _offer(self, rng: Rng, draw: Quantities) -> tuple[Array, Array]:
+        return draw["Z"].T, np.full(draw["Z"].shape[1], draw["activity"])
+
+    def _draws(self, rng: Rng, n: int) -> list[Quantities]:
+        none = {"intercept": np.zeros(self.n_features_in_)}
+        return [draw | none for draw in super()._draws(rng, n)]
+
+    def _training_rows(self) -> Array:
+        return self._fitted_run().data.T
+
+    def _log_likelihood(self, rng: Rng, draw: Quantities) -> Array:
+        return self._log_density(rng, self._training_rows(), draw)
+
+    def _new_rows(self, rng: Rng, draw: Quantities, n: int) -> Array:
+        n_causes = (rng.random((n, draw["Z"].shape[1])) < draw["activity"]) @ draw[
+            "Z"
+        ].T
+        off = (1 - draw["leak"]) * (1 - draw["strength"]) ** n_causes
+        return 1.0 * (rng.random(off.shape) >= off)
+
+    def _parameters(self, draws: Sequence[Quantities]) -> dict[str, Parameter]:
+        edges = [matched(each["Z"].T, self.components_) for each in draws]
+        own = named(edges, cause=None, column=column_names(self))
+        return self._traced(draws) | {"link": own}

@@ -1,7 +1,7 @@
 """Choices between pairs of options, by elimination by aspects."""
 
 from collections import defaultdict
-from dataclasses import field
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,27 +9,23 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import read_inputs
 from bayesnp.conjugate.hyperpriors import GammaPrior
+from bayesnp.features.nonconjugate import aspects, generic
+from bayesnp.features.nonconjugate.aspects import probability
 from bayesnp.features.nonconjugate.base import BuffetModel
 from bayesnp.features.nonconjugate.distributions import EXPONENTIAL, Distribution
 from bayesnp.features.nonconjugate.state import Model, State
 from bayesnp.features.nonconjugate.summary import Features
 from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.numerics.arrays import Array, Rng
-from bayesnp.numerics.dispatch import in_loop
+from bayesnp.workflow.draws import Draws, Observed, kept_draws, named
+from bayesnp.workflow.estimator import Generative
 
-LAPSE, MAX_OPTIONS = 0.01, 200
-_TIE = 1e-9  # Options with the same aspects are then chosen evenly, despite rounding.
+MAX_OPTIONS = 200
 _REMEDY = "If one never won or never lost, use X.reindex(index=names, columns=names)."
-
-
-@in_loop
-def probability(advantage: Any, disadvantage: Any) -> Any:
-    """Return the probability of choosing an option, given the unshared weights."""
-    share = (advantage + _TIE) / (advantage + disadvantage + 2 * _TIE)
-    return LAPSE / 2 + (1 - LAPSE) * share
 
 
 def choice_probabilities(Z: Array, weights: Array) -> Array:
@@ -69,6 +65,9 @@ class Aspects(NamedTuple):
     def terms(self, X: Array, parameters: tuple[float, ...]) -> Pairs:
         return Pairs(X)
 
+    def scan(self, rng: Rng, X: Array, state: State, model: Model) -> State:
+        return aspects.sweep(rng, X, generic.scan(rng, X, state, model), model)
+
     def redraw(self, rng: Rng, X: Array, state: State) -> State:
         """Redraw the weights' sum from its prior, as only their ratios matter."""
         W = state.weights
@@ -81,12 +80,16 @@ class Aspects(NamedTuple):
 
 
 MODEL = Model(
-    Aspects(), Distribution(EXPONENTIAL), n_weights=1, precision=GammaPrior(fixed=1.0)
+    Aspects(),
+    Distribution(EXPONENTIAL),
+    n_weights=1,
+    precision=GammaPrior(fixed=1.0),
+    prunes=False,
 )
 
 
 @estimator
-class EliminationByAspects(BuffetModel):
+class EliminationByAspects(Generative, BuffetModel):
     """Choices between pairs, explained by hidden aspects that the options may share.
 
     An Indian buffet says which aspects each option has, and each aspect has an
@@ -123,6 +126,10 @@ class EliminationByAspects(BuffetModel):
     -----
     ``trace_`` holds ``n_features``, ``mass`` and ``log_likelihood``.
 
+    ``sample(n)`` gives a new table of wins, with n choices between each pair. A row of
+    :meth:`to_arviz` is a pair that was compared, in the order of X's upper triangle,
+    and its value is the first option's wins.
+
     Examples
     --------
     Paris with a free drink always beats Paris, yet does no better against Rome.
@@ -132,7 +139,7 @@ class EliminationByAspects(BuffetModel):
     array([1. , 0.5, 0.5])
     """
 
-    n_draws: int = field(default=2000, kw_only=True)
+    _results = "choice_probability_", "assignments_"
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -154,7 +161,7 @@ class EliminationByAspects(BuffetModel):
         np.fill_diagonal(wins, 0)
         if wins.min() < 0:
             raise ValueError("Negative values in data: X must hold counts of choices.")
-        self._fit(wins, MODEL)
+        self._fit(wins, MODEL, 1.5 + wins.size / 200)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -184,6 +191,42 @@ class EliminationByAspects(BuffetModel):
     def _name_results(self, features: Features, fitted: Array, means: dict) -> None:
         self.choice_probability_ = fitted
         self.assignments_, self.weights_ = features.Z, features.weights[:, 0]
+
+    def _compared(self) -> tuple[Any, Array, Array]:
+        """Return the compared pairs, the first option's wins, and all the choices."""
+        wins = self._fitted_run().data
+        pairs = np.nonzero(np.triu(wins + wins.T))
+        return pairs, wins[pairs], wins[pairs] + wins.T[pairs]
+
+    def _observed(self) -> Observed:
+        return Observed("X", self._compared()[1])
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        run, names = self._fitted_run(), column_names(self)
+        draws, (pairs, wins, totals) = kept_draws(run, n), self._compared()
+        tables = [_probabilities(draw) for draw in draws]
+
+        def rows() -> Iterator[tuple[Array, Any]]:
+            # Counts may be fractions, as when a tie is half a win for each.
+            orders = (
+                gammaln(totals + 1) - gammaln(wins + 1) - gammaln(totals - wins + 1)
+            )
+            for p in (table[pairs] for table in tables):
+                logs = orders + wins * np.log(p) + (totals - wins) * np.log1p(-p)
+                yield logs, rng.binomial(totals.round().astype(np.int64), p)
+
+        own = {"choice_probability": named(tables, option=names, rival=names)}
+        return Draws(self._traced(draws) | own, rows(), len(run.chains))
+
+    def _simulate(self, rng: Rng, n: int) -> Any:
+        draws, names = self._fitted_run().draws(), self._column_labels
+        first = rng.binomial(n, _probabilities(draws[rng.integers(len(draws))]))
+        wins = np.triu(first, 1) + np.tril(n - first.T, -1)
+        return wins if names is None else pd.DataFrame(wins, names, names)
+
+
+def _probabilities(draw: Quantities) -> Array:
+    return choice_probabilities(draw["Z"], draw["weights"][:, 0])
 
 
 def _rows_by_name(X: pd.DataFrame) -> Any:

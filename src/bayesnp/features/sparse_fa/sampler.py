@@ -9,6 +9,7 @@ from bayesnp.base.table import Table
 from bayesnp.conjugate.hyperpriors import GammaPrior, draw_mass
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
 from bayesnp.features.measurements import typical
+from bayesnp.features.settled import moments
 from bayesnp.features.sparse_fa import collapsed, moves
 from bayesnp.features.sparse_fa.regression import (
     NOISE_SHAPE,
@@ -144,11 +145,16 @@ def shared(loadings: Array) -> Array:
     return loadings[:, np.count_nonzero(loadings, axis=0) > 1]
 
 
+def lone_variances(loadings: Array) -> Array:
+    """Return what those factors add to each column's variance."""
+    return np.square(loadings) @ (np.count_nonzero(loadings, axis=0) == 1)
+
+
 def record(state: State, data: Table, model: Model, tuning: None) -> Record:
     """Note a draw, counting the factors that have only one column as its noise."""
     is_shared = np.count_nonzero(state.loadings, axis=0) > 1
     G = state.loadings[:, is_shared]
-    noise = state.noise + np.square(state.loadings[:, ~is_shared]).sum(axis=1)
+    noise = state.noise + lone_variances(state.loadings)
     fitted = state.intercept + (G @ state.scores[is_shared]).T
     misfit = np.square((data.values - fitted) * data.observed).sum(axis=0) / noise
     volume = data.observed.sum(axis=0) * np.log(2 * np.pi * noise * data.scale**2)
@@ -160,13 +166,13 @@ def record(state: State, data: Table, model: Model, tuning: None) -> Record:
         "log_likelihood": -(misfit + volume).sum() / 2,
     }
     marginal = {"intercept": state.intercept, "noise": noise}
-    averaged = {"fitted": fitted, "full": float(len(is_shared) >= model.max_factors)}
+    averaged = moments(fitted) | {"full": float(len(is_shared) >= model.max_factors)}
     return Record(trace, state._asdict(), averaged | marginal)
 
 
 SAMPLER = Sampler(
     name="Sparse factor analysis",
-    version=2,
+    version=3,
     initialise=initialise,
     step=step,
     record=record,
