@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from feature_tables import FITS
 from harness import report
+from joblib import Parallel, delayed
 from public_data import public_table, timed_fit
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from bayesnp.covariance import WishartProcess
-from bayesnp.features import LinearGaussianIBP  # noqa
 from bayesnp.gp import GPClassifier, GPRegressor
 from bayesnp.mixtures import DirichletProcessMixture
 from bayesnp.multioutput import GPRegressionNetwork
@@ -103,25 +103,25 @@ SAMPLERS: list[tuple[Any, list[Data]]] = [
 ]
 
 
-def measure(model: Any, name: str, load: Callable[[], tuple]) -> dict[str, str]:
+def measure(name: str, model: Any, load: Callable[[], tuple]) -> dict[str, str]:
     data = load()
     # These few sweeps compile it.
     timed_fit(clone(model).set_params(n_warmup=2, n_draws=8, n_chains=1), *data)
     fit, cost = timed_fit(model, *data)
     diagnostics = fit.diagnostics()
     return {
-        "Sampler": repr(model).removesuffix("()"),
-        "Data": name,
+        "Sampler": type(model).__name__,
+        "Data": name.rpartition("/")[2],
         "Rows": f"{len(data[0])}",
         "Draws": f"{fit.n_draws_:,}",
         "Seconds": f"{cost['seconds']:.1f}",
         "R-hat": f"{diagnostics['r_hat'].max():.2f}",
-        "Least effective size": f"{diagnostics['ess_bulk'].min():.0f}",
+        "Least ESS": f"{diagnostics['ess_bulk'].min():.0f}",
         "Warned": "yes" if cost["warned"] else "no",
     }
 
 
 def main() -> None:
-    with threadpool_limits(1):
-        rows = [measure(model, *each) for model, sets in SAMPLERS for each in sets]
+    fits = [(name, model, load) for model, sets in SAMPLERS for name, load in sets]
+    rows = Parallel(n_jobs=-1)(delayed(measure)(*each) for each in fits + FITS)
     report("defaults_samplers", rows)

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bayesnp.datasets import make_block_images
 from bayesnp.features import LinearGaussianIBP
 from bayesnp.features.linear import model as module
-from bayesnp.features.settled import what_has_settled
+from bayesnp.inference.chains.settled import what_has_settled
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*(sample_more|All 3 feat)")
 

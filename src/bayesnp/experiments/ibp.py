@@ -37,8 +37,14 @@ class Study(NamedTuple):
 
 BLOCK_METHODS: dict[str, dict[str, Any]] = {
     **{
-        name + suffix: {"inference": name, "n_chains": 1, "n_scans": 1, **moves}
-        for suffix, moves in [("", {"n_split_merges": 0}), (" + moves", {})]
+        name + suffix: {
+            "inference": name,
+            "n_chains": 1,
+            "n_scans": 1,
+            "n_draws": 1000,
+            "n_split_merges": n_moves,
+        }
+        for suffix, n_moves in [("", 0), (" + moves", 5)]
         for name in ("gibbs", "nonconjugate", "slice")
     },
     "variational": {"inference": "variational"},
@@ -51,7 +57,9 @@ def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
     X, Z, blocks = make_block_images(n_images, noise, task.repeat)
     options: dict[str, Any] = BLOCK_METHODS[task.method] | {"random_state": task.seed}
     options |= {"standardize": False, "robust": False}
-    LinearGaussianIBP(**options, n_warmup=1, n_draws=1).fit(X[:10])  # Compiles.
+    LinearGaussianIBP(**options | {"n_warmup": 1, "n_draws": 1}).fit(
+        X[:10]
+    )  # Compiles.
     start = time.process_time()
     model = LinearGaussianIBP(**options).fit(X)
     seconds = time.process_time() - start

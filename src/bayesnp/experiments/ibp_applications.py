@@ -35,7 +35,7 @@ GENE_METHODS: dict[str, Callable[[], Any]] = {
     },
     "shrunk covariance": LedoitWolf,
     "sparse factor analysis": partial(
-        SparseFactorAnalysis, standardize=False, robust=False, n_chains=2
+        SparseFactorAnalysis, standardize=False, robust=False, n_chains=2, n_draws=1000
     ),
 }
 

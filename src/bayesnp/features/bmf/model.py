@@ -25,9 +25,9 @@ from bayesnp.features.bmf.sampler import SAMPLER, restore
 from bayesnp.features.bmf.summary import log_joint, tidy
 from bayesnp.features.bmf.updates import Model, State
 from bayesnp.features.bmf.workflow import PairWorkflow, means_at
-from bayesnp.features.settled import moments
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.inference.chains.settled import moments
 from bayesnp.numerics.arrays import Array, Indices
 
 _LEAST_NOISE = 1e-3  # Relative to X's spread.

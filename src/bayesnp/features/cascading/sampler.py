@@ -19,8 +19,8 @@ from bayesnp.features.cascading.network import (
 )
 from bayesnp.features.cascading.start import start
 from bayesnp.features.cascading.units import Quadratic, redraw_units
-from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.inference.chains.settled import moments
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.numerics.arrays import Rng
 

@@ -15,8 +15,8 @@ from bayesnp.features.linear.state import Model, Priors, State
 from bayesnp.features.linear.warm_up import Tuning, adapt, bounded, unexplained
 from bayesnp.features.linear.weights import design, draw_weights
 from bayesnp.features.measurements import typical
-from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.inference.chains.settled import moments
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.jit import njit
 from bayesnp.processes import IndianBuffet

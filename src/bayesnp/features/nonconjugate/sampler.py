@@ -8,8 +8,8 @@ from bayesnp.conjugate.hyperpriors import draw_mass
 from bayesnp.features.nonconjugate import search
 from bayesnp.features.nonconjugate.distributions import EXPONENTIAL, GAUSSIAN
 from bayesnp.features.nonconjugate.state import Model, State
-from bayesnp.features.settled import moments
 from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.inference.chains.settled import moments
 from bayesnp.numerics.arrays import Array, Rng
 
 _N_REPAIRS = 4

@@ -9,7 +9,6 @@ from bayesnp.base.table import Table
 from bayesnp.conjugate.hyperpriors import GammaPrior, draw_mass
 from bayesnp.features.linear.weights import INTERCEPT_VARIANCE
 from bayesnp.features.measurements import typical
-from bayesnp.features.settled import moments
 from bayesnp.features.sparse_fa import collapsed, moves
 from bayesnp.features.sparse_fa.regression import (
     NOISE_SHAPE,
@@ -19,6 +18,7 @@ from bayesnp.features.sparse_fa.regression import (
 )
 from bayesnp.features.sparse_fa.scores import draw_scores
 from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.inference.chains.settled import moments
 from bayesnp.numerics.arrays import Array, Rng
 
 _N_FIRST = 5

@@ -1,7 +1,7 @@
 """What every estimator that samples has in common."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY
 from functools import partial
@@ -21,6 +21,7 @@ from bayesnp.inference.chains.diagnostics import as_dataset, find_fault, summari
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.runner import run_chains
 from bayesnp.inference.chains.sampler import Quantities, Sampler
+from bayesnp.inference.chains.settled import what_has_settled
 from bayesnp.inference.chains.stopping import budget_for, next_length
 from bayesnp.numerics.arrays import Rng, Seed
 from bayesnp.numerics.interrupts import noted
@@ -115,6 +116,16 @@ class SamplingMixin:
 
     def _summarise(self, run: Run) -> None:
         """Set the fitted attributes that depend on the draws, whenever they change."""
+
+    def _say_what_has_settled(
+        self,
+        run: Run,
+        predictions: str,
+        features: str,
+        means: Iterable[Quantities] = (),
+    ) -> None:
+        if message := what_has_settled(run, predictions, features, means):
+            warn(message, ConvergenceWarning)
 
     def _forget_draws(self) -> None:
         """Drop an earlier fit's draws, before a fit that may not sample."""

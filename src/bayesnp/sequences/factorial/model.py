@@ -82,7 +82,7 @@ class FactorialHMM(SamplingOptions, FactorialWorkflow, SequenceTransformer):
     noise: float | None = None
     n_warmup: int = 300
 
-    _budget = 1500
+    _budget = 1000
 
     @all_or_nothing
     def fit(
@@ -172,7 +172,8 @@ class FactorialHMM(SamplingOptions, FactorialWorkflow, SequenceTransformer):
         counts = 1 + np.reshape([count_switches(p, first) for p in paths], (K, 2, 2))
         self.transitions_ = counts / counts.sum(axis=2, keepdims=True)
         self.noise_ = table.scale * float(run.trace()["noise"].mean())
-        self.reconstruction_ = to_rows(table.in_units(run.mean("signal")))
+        self.reconstruction_ = to_rows(table.in_units(run.mean("fitted")))
+        self._say_what_has_settled(run, "reconstruction_", "sources_ and components_")
 
     def _new_chain(
         self, X: ArrayLike, lengths: ArrayLike | None, y: None = None

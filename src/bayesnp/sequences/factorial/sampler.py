@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 
 from bayesnp.conjugate.hyperpriors import GammaPrior, draw_mass
 from bayesnp.inference.chains.sampler import Record, Sampler
+from bayesnp.inference.chains.settled import moments
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.sequences.factorial.switches import (
     draw_probabilities,
@@ -204,7 +205,7 @@ def record(state: State, data: Steps, prior: Prior, tuning: None) -> Record:
         "mass": state.mass,
     }
     kept = {"paths": state.paths, "weights": state.weights}
-    return Record(trace, kept, {"signal": signal})
+    return Record(trace, kept, moments(signal))
 
 
 SAMPLER = Sampler(

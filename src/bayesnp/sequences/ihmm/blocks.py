@@ -247,5 +247,5 @@ BLOCKS = replace(
     step=step,
     record=record,
     compiled=False,
-    advice="",
+    advice="Its states cannot split or merge, so InfiniteHMM mixes far better.",
 )
