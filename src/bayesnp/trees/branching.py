@@ -10,7 +10,8 @@ and starts a new one with probability (θ + Kα) / (m + θ).
 
 A tree of n leaves is two arrays, ``parent`` and ``clock``. The leaves come first, at
 u = ∞, then the branch points from the latest to the earliest, and last the origin, at
-u = 0, with one child and a parent of −1. So every node comes before its parent.
+u = 0, with one child and a parent of −1. So every node comes before its parent. That is
+all that the compiled loops need, and a chain's trees keep no other order.
 """
 
 import math
@@ -19,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.dispatch import jitable
 from bayesnp.numerics.jit import njit
 
 
@@ -64,6 +66,33 @@ def count_leaves(parent: Indices, n: int) -> Indices:
 
 
 @njit
+def prior_terms(
+    parent: Indices, clock: Array, n: int, discount: float, concentration: float
+) -> tuple[float, float]:
+    """Return (a, s), such that a tree of B branch points has density exp(a − κs) κᴮ.
+
+    A branch point of m leaves, Δu after its parent, with children of sizes nₖ, gives
+
+        c exp(−Δu Σᵢ₌₁ᵐ⁻¹ ρ(i)) Πₖ₌₃ᴷ [θ + (k − 1)α] Πₖ Γ(nₖ − α)
+        / [Γ(m + θ) Γ(1 − α)ᴷ⁻¹].
+    """
+    terms = tabulate(n, discount, concentration, 1.0)
+    size, n_children = count_leaves(parent, n), np.zeros(len(parent), np.intp)
+    total, exposure = 0.0, 0.0
+    for node in range(len(parent) - 1):
+        above, m = parent[node], size[node]
+        if node >= n:
+            total += terms.log_constant + terms.log_child[1] - terms.log_node[m]
+            exposure += terms.hazard[m] * (clock[node] - clock[above])
+        if parent[above] >= 0:
+            total += terms.log_child[m] - terms.log_child[1]
+        if n_children[above] >= 2:
+            total += np.log(concentration + n_children[above] * discount)
+        n_children[above] += 1
+    return total, exposure
+
+
+@jitable
 def log_prior(
     parent: Indices,
     clock: Array,
@@ -74,25 +103,13 @@ def log_prior(
 ) -> float:
     """Return the log density of a tree's shape and clock times.
 
-    A branch point of m leaves, Δu after its parent, with children of sizes nₖ, gives
-
-        c exp(−Δu Σᵢ₌₁ᵐ⁻¹ ρ(i)) Πₖ₌₃ᴷ [θ + (k − 1)α] Πₖ Γ(nₖ − α)
-        / [Γ(m + θ) Γ(1 − α)ᴷ⁻¹].
+    If κ is NaN, it is integrated out under Exp(1), but for a factor B!.
     """
-    terms = tabulate(n, discount, concentration, rate)
-    size, n_children = count_leaves(parent, n), np.zeros(len(parent), np.intp)
-    total = 0.0
-    for node in range(len(parent) - 1):
-        above, m = parent[node], size[node]
-        if node >= n:
-            total += terms.log_constant + terms.log_child[1] - terms.log_node[m]
-            total -= terms.hazard[m] * (clock[node] - clock[above])
-        if parent[above] >= 0:
-            total += terms.log_child[m] - terms.log_child[1]
-        if n_children[above] >= 2:
-            total += np.log(concentration + n_children[above] * discount)
-        n_children[above] += 1
-    return total
+    total, exposure = prior_terms(parent, clock, n, discount, concentration)
+    n_points = len(parent) - n - 1
+    if math.isnan(rate):
+        return total - (n_points + 1) * math.log1p(exposure)
+    return total + n_points * math.log(rate) - rate * exposure
 
 
 def draw_tree(

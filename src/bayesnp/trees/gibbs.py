@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.dispatch import jitable
 from bayesnp.numerics.draws import choose
 from bayesnp.numerics.jit import njit
 from bayesnp.trees.branching import Branching
@@ -38,6 +39,7 @@ class Scratch(NamedTuple):
     weight: Array
 
 
+@jitable
 def make_scratch(n: int, n_columns: int) -> Scratch:
     route, mean = np.zeros(2 * n, np.intp), np.zeros((2 * n, n_columns))
     return Scratch(route, mean, np.zeros(4 * n), np.zeros(4 * n))
@@ -82,7 +84,7 @@ def move_subtrees(
     return n_visited
 
 
-@njit
+@njit(_nrt=False)
 def mark(nodes: Nodes, guides: Indices, route: Indices) -> int:
     """List the guides and their ancestors, parents first, and return how many."""
     length = 0
@@ -97,7 +99,7 @@ def mark(nodes: Nodes, guides: Indices, route: Indices) -> int:
     return length
 
 
-@njit
+@njit(_nrt=False)
 def graft(
     rng: Rng,
     nodes: Nodes,

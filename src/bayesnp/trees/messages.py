@@ -22,6 +22,15 @@ def log_normal(square: float, variance: float, n_columns: int) -> float:
 
 
 @njit
+def heights(clock: Array, scale: float) -> Array:
+    """Return each node's height."""
+    height = np.empty(len(clock))
+    for node in range(len(clock)):
+        height[node] = scale**2 * math.exp(-clock[node]) if clock[node] < np.inf else 0
+    return height
+
+
+@njit
 def upward(
     parent: Indices, height: Array, X: Array, noise: float
 ) -> tuple[Array, Array, float]:

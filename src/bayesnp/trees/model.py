@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ from bayesnp.numerics.batches import row_batches
 from bayesnp.trees.consensus import average_tree, best_cut, support
 from bayesnp.trees.hyperparameters import Fixed, State, read_fixed
 from bayesnp.trees.prediction import log_predictive
-from bayesnp.trees.sampler import SAMPLER, Rows
+from bayesnp.trees.sampler import SAMPLER, Rows, as_tree
 from bayesnp.trees.tree import Tree
 from bayesnp.trees.whitening import Rotation, Scaling
 
@@ -109,12 +109,14 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
     whiten: bool = False
     n_clusters: Count | None = None
     n_warmup: int = 300
-    n_draws: int = 700
+    n_draws: Count | None = None
+
+    _budget: ClassVar[int] = 2000
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from X, of shape (n, D)."""
-        fixed = read_fixed(Fixed(*(getattr(self, name) for name in Fixed._fields)))
+        fixed = read_fixed(*(getattr(self, name) for name in Fixed._fields))
         numbers = read_measurements(self, X)
         if len(numbers) > MAX_ROWS or numbers.size > MAX_ENTRIES:
             raise ValueError(
@@ -175,7 +177,7 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
         return self.tree_.to_newick(self.row_names_ if labels is None else labels)
 
     def _summarise(self, run: Run) -> None:
-        self.trees_ = [Tree(state.parent, state.clock) for state in _states(run)]
+        self.trees_ = [as_tree(state) for state in _states(run)]
         self.tree_ = average_tree(self.trees_)
         self.support_, trace = support(self.tree_, self.trees_), run.trace()
         for name in Fixed._fields:

@@ -10,8 +10,8 @@ from bayesnp.numerics.jit import njit
 from bayesnp.numerics.special import log_sum_exp
 from bayesnp.trees.branching import count_leaves
 from bayesnp.trees.hyperparameters import State
-from bayesnp.trees.messages import downward, on_edge, upward
-from bayesnp.trees.sampler import Rows
+from bayesnp.trees.messages import downward, heights, on_edge, upward
+from bayesnp.trees.sampler import Rows, filled
 
 _TIMES_PER_EDGE = 3
 _BATCH_ENTRIES = 10**6
@@ -32,7 +32,7 @@ def log_predictive(states: list[State], rows: Rows, new: Array) -> Array:
     for index, state in enumerate(states):
         # Each tree takes its times at other quantiles, so together they cover all.
         offset = (0.5 + index * _GOLDEN) % 1
-        weight, mean, variance = components(*state[:7], rows.filled(state), offset)
+        weight, mean, variance = components(*state[:7], filled(rows, state), offset)
         for members, project, log_jacobian in groups:
             logs = _log_mixture(project(new[members]), weight, project(mean), variance)
             total[members] = np.logaddexp(total[members], logs + log_jacobian)
@@ -67,10 +67,9 @@ def components(
     evenly spaced quantiles of the time of leaving. The weights add up to one.
     """
     (n, D), n_nodes = X.shape, len(parent)
-    height, size, rates = np.empty(n_nodes), count_leaves(parent, n), np.empty(n + 1)
+    height, size, rates = heights(clock, scale), count_leaves(parent, n), np.empty(n + 1)
     n_children = np.zeros(n_nodes)
     for node in range(n_nodes):
-        height[node] = scale**2 * math.exp(-clock[node])
         n_children[parent[node]] += node < n_nodes - 1
     for m in range(1, n + 1):
         rates[m], rate = rate, rate * (m - discount) / (m + 1 + concentration)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.dispatch import lean
 from bayesnp.numerics.jit import njit
-from bayesnp.trees.branching import count_leaves, in_order
-from bayesnp.trees.messages import upward
+from bayesnp.trees.branching import count_leaves
+from bayesnp.trees.messages import heights, upward
 
 Nodes = NDArray[np.void]
 
@@ -45,32 +46,54 @@ class Editable(NamedTuple):
     weighted: Array
 
 
+@njit
 def unpack(
     parent: Indices, clock: Array, X: Array, scale: float, noise: float
 ) -> Editable:
     """Make a tree editable, with room for it to become binary."""
-    n, origin = len(X), 2 * len(X) - 1
-    height = scale**2 * np.exp(-clock)
+    (n, D), last = X.shape, len(parent) - 1
+    height, size = heights(clock, scale), count_leaves(parent, n)
     precision, sums, _ = upward(parent, height, X, noise)
-    slots = np.append(np.arange(len(parent) - 1), origin)
-    nodes, weighted = np.zeros(2 * n + 1, _NODE), np.zeros((2 * n + 1, X.shape[1]))
-    nodes["parent"] = np.arange(1, 2 * n + 2)
-    nodes["parent"][-1] = len(parent) - 1
-    nodes["parent"][slots] = np.append(above := slots[parent[:-1]], -1)
-    nodes["size"][slots] = count_leaves(parent, n)
-    nodes["n_children"] = np.bincount(above, minlength=len(nodes))
-    nodes["children"] = np.bincount(above, slots[:-1], minlength=len(nodes))
-    nodes["clock"][slots], nodes["height"][slots] = clock, height
-    nodes["precision"][slots], weighted[slots] = precision, sums
+    nodes, weighted = np.zeros(2 * n + 1, _NODE), np.zeros((2 * n + 1, D))
+    for spare in range(last, 2 * n):
+        nodes[spare].parent = spare + 1
+    nodes[-1].parent = last
+    for old in range(len(parent)):
+        new = old if old < last else 2 * n - 1
+        node = nodes[new]
+        node.parent = parent[old] if parent[old] < last else 2 * n - 1
+        node.size, node.clock, node.height = size[old], clock[old], height[old]
+        node.precision = precision[old]
+        for d in range(D):
+            weighted[new, d] = sums[old, d]
+        if old < last:
+            nodes[node.parent].n_children += 1
+            nodes[node.parent].children += new
     return Editable(nodes, weighted)
 
 
-def pack(tree: Editable) -> tuple[Indices, Array]:
-    """Return the arrays ``parent`` and ``clock``."""
-    return in_order(tree.nodes["parent"], tree.nodes["clock"], tree.nodes["size"])
-
-
 @njit
+def pack(nodes: Nodes) -> tuple[Indices, Array]:
+    """Return ``parent`` and ``clock``, with the nodes in order of size."""
+    n = len(nodes) // 2
+    starts, number = np.zeros(n + 2, np.intp), np.full(len(nodes), -1)
+    for old in range(2 * n):
+        starts[nodes[old].size + 1] += nodes[old].size > 0
+    for size in range(n + 1):
+        starts[size + 1] += starts[size]
+    parent, clock = np.zeros(starts[-1], np.intp), np.empty(starts[-1])
+    for old in range(2 * n):
+        if nodes[old].size:
+            number[old] = starts[nodes[old].size]
+            starts[nodes[old].size] += 1
+    for old in range(2 * n):
+        if nodes[old].size:
+            parent[number[old]] = number[nodes[old].parent]
+            clock[number[old]] = nodes[old].clock
+    return parent, clock
+
+
+@lean
 def link(nodes: Nodes, weighted: Array, child: int, above: int, sign: int) -> None:
     """Add a child to a node, or take it away if sign is −1, and tell the ancestors."""
     nodes[child].parent = above
@@ -96,7 +119,7 @@ def link(nodes: Nodes, weighted: Array, child: int, above: int, sign: int) -> No
         above = node.parent
 
 
-@njit
+@njit(_nrt=False)
 def detach(nodes: Nodes, weighted: Array, subtree: int) -> int:
     """Cut a subtree off, and return the node at or just under where it hung.
 
@@ -114,7 +137,7 @@ def detach(nodes: Nodes, weighted: Array, subtree: int) -> int:
     return node.children
 
 
-@njit
+@lean
 def attach(
     nodes: Nodes, weighted: Array, subtree: int, below: int, clock: float
 ) -> None:

@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.numerics.arrays import Array, Indices, Mask, Rng
-from bayesnp.trees.branching import Branching, count_leaves, in_order, tabulate
-from bayesnp.trees.gaps import draw_steps
+from bayesnp.numerics.jit import njit
+from bayesnp.trees.branching import count_leaves, in_order, tabulate
+from bayesnp.trees.gaps import draw_gaps
 from bayesnp.trees.gibbs import N_NEAR, graft, make_scratch, mark, move_subtrees
 from bayesnp.trees.hyperparameters import (
     NOISE_FLOOR,
@@ -18,12 +19,15 @@ from bayesnp.trees.hyperparameters import (
     log_likelihood,
     move_hyperparameters,
 )
+from bayesnp.trees.messages import heights
 from bayesnp.trees.prune_regraft import detach, pack, unpack
 from bayesnp.trees.times import move_times
+from bayesnp.trees.tree import Tree
 from bayesnp.trees.whitening import Rotation
 
 N_NEIGHBOURS = 30
 MOVES_PER_ROW = 2
+TUNE = [(2.0, 3)]
 _NO_ROTATION = Rotation()
 
 
@@ -53,23 +57,40 @@ class Rows(NamedTuple):
         gaps = np.ascontiguousarray(np.argwhere(Z[:0] if is_gap is None else is_gap))
         return cls(X, nearest.astype(np.intp), log_factor, gaps, rotation)
 
-    def filled(self, state: State) -> Array:
-        """Return X with its gaps as this state has them."""
-        if not len(self.gaps):
-            return self.X
-        shifts = np.zeros(self.X.shape)
-        shifts[*self.gaps.T] = state.shifts
-        return self.X + self.rotation.apply(shifts)
+
+class _Trace(NamedTuple):
+    discount: float
+    concentration: float
+    divergence_rate: float
+    scale: float
+    noise: float
+    log_likelihood: float
+    n_branch_points: int
 
 
-def terms_of(state: State, n: int) -> Branching:
-    return tabulate(n, state.discount, state.concentration, state.divergence_rate)
+@njit
+def filled(rows: Rows, state: State) -> Array:
+    """Return a copy of X, with its gaps as this state has them."""
+    X, matrix = rows.X.copy(), rows.rotation.matrix
+    for g, shift in enumerate(state.shifts):
+        t, column = rows.gaps[g, 0], rows.gaps[g, 1]
+        if not len(matrix):
+            X[t, column] += shift
+        for d in range(len(matrix)):
+            X[t, d] += shift * matrix[column, d]
+    return X
+
+
+def as_tree(state: State) -> Tree:
+    """Return the state's tree, with its branch points in order of time."""
+    size = count_leaves(state.parent, int(np.isinf(state.clock).sum()))
+    return Tree(*in_order(state.parent, state.clock, size))
 
 
 def initialise(rng: Rng, rows: Rows, fixed: Fixed) -> tuple[State, None]:
     """Scatter the free hyperparameters, and grow a tree from the shuffled rows."""
     X, n = rows.X, len(rows.X)
-    lowest = least_discount(fixed.concentration or 0.0)
+    lowest = least_discount(fixed.concentration)
     guesses = (
         lowest + (1 - lowest) * rng.uniform(0, 0.3),
         rng.uniform(0.1, 1),
@@ -77,7 +98,7 @@ def initialise(rng: Rng, rows: Rows, fixed: Fixed) -> tuple[State, None]:
         1.0,
         NOISE_FLOOR + rng.uniform(0.01, 0.1),
     )
-    values = [g if f is None else f for g, f in zip(guesses, fixed, strict=True)]
+    values = np.where(np.isnan(fixed), guesses, fixed).tolist()
     # Begin with every row on one branch point, and take off all but the first.
     parent = np.append(np.full(n, n, np.intp), [n + 1, -1] if n > 1 else [-1])
     clock = np.append(np.full(n, np.inf), [1.0, 0.0] if n > 1 else [0.0])
@@ -85,57 +106,49 @@ def initialise(rng: Rng, rows: Rows, fixed: Fixed) -> tuple[State, None]:
     tree, order = unpack(parent, clock, X, state.scale, state.noise), rng.permutation(n)
     for leaf in order[1:]:
         detach(*tree, leaf)
-    terms, scratch, shuffled = terms_of(state, n), make_scratch(*X.shape), X[order]
+    terms, scratch, shuffled = tabulate(n, *values[:3]), make_scratch(*X.shape), X[order]
     squares = (shuffled**2).sum(axis=1)
     for k in range(1, n):
         distances = squares[:k] - 2 * shuffled[:k] @ shuffled[k]
         guides = order[np.argpartition(distances, min(N_NEAR, k) - 1)[:N_NEAR]]
         length = mark(tree.nodes, guides, scratch.route)
         graft(rng, *tree, terms, scratch, length, order[k], -1, 0.0)
-    parent, clock = pack(tree)
-    return state._replace(parent=parent, clock=clock), None
+    parent, clock = pack(tree.nodes)
+    return state._replace(parent=parent, clock=clock), TUNE[0]
 
 
 def step(rng: Rng, state: State, rows: Rows, fixed: Fixed, tuning: None) -> State:
     """Make one sweep."""
-    if len(rows.gaps):
-        heights = state.scale**2 * np.exp(-state.clock)
-        steps = draw_steps(
-            rng,
-            state.parent,
-            heights,
-            state.noise,
-            rows.filled(state),
-            rows.gaps,
-            rows.rotation.matrix,
-        )
-        state = state._replace(shifts=state.shifts + steps)
-    X, n = rows.filled(state), len(rows.X)
-    terms, scratch = terms_of(state, n), make_scratch(*X.shape)
-    tree = unpack(state.parent, state.clock, X, state.scale, state.noise)
-    move_subtrees(rng, *tree, terms, rows.neighbours, scratch, MOVES_PER_ROW * n)
-    parent, clock = pack(tree)
-    move_times(rng, parent, clock, terms.hazard, X, state.scale, state.noise)
-    parent, clock = in_order(parent, clock, count_leaves(parent, n))
-    state = state._replace(parent=parent, clock=clock)
-    return move_hyperparameters(rng, state, X, fixed)
+    parent, clock, discount, concentration, rate, scale, noise, shifts = state
+    X, (n, D) = filled(rows, state), rows.X.shape
+    if len(shifts):
+        height, matrix = heights(clock, scale), rows.rotation.matrix
+        draw_gaps(rng, parent, height, noise, X, rows.gaps, matrix, shifts)
+    terms, scratch = tabulate(n, discount, concentration, rate), make_scratch(n, D)
+    nodes, weighted = unpack(parent, clock, X, scale, noise)
+    n_moves = int(tuning[0] * n)
+    move_subtrees(rng, nodes, weighted, terms, rows.neighbours, scratch, n_moves)
+    parent, clock = pack(nodes)
+    move_times(rng, parent, clock, terms.hazard, X, scale, noise)
+    state = State(parent, clock, discount, concentration, rate, scale, noise, shifts)
+    return move_hyperparameters(rng, state, X, fixed, tuning[1])
 
 
 def record(state: State, rows: Rows, fixed: Fixed, tuning: None) -> Record:
-    trace = {name: getattr(state, name) for name in Fixed._fields}
-    trace["log_likelihood"] = (
-        log_likelihood(state, rows.filled(state)) + rows.log_factor
-    )
-    trace["n_branch_points"] = len(state.parent) - len(rows.X) - 1
-    return Record(trace, per_row=state._asdict())
+    parent, _, discount, concentration, rate, scale, noise, _ = state
+    fit = log_likelihood(state, filled(rows, state)) + rows.log_factor
+    n_points = len(parent) - len(rows.X) - 1
+    trace = _Trace(discount, concentration, rate, scale, noise, fit, n_points)
+    return Record(trace, state, ())
 
 
 SAMPLER = Sampler(
     name="diffusion tree",
-    version=2,
+    version=3,
     initialise=initialise,
     step=step,
     record=record,
+    compiled=True,
     advice="Fixing discount and concentration also helps.",
     max_kept=100,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.jit import njit
 from bayesnp.trees.branching import count_leaves
-from bayesnp.trees.messages import log_normal, upward
+from bayesnp.trees.messages import heights, log_normal, upward
 
 _N_STEPS = 3
 
@@ -27,12 +27,11 @@ def move_times(
     scale: float,
     noise: float,
 ) -> None:
-    """Overwrite ``clock`` by Metropolis steps. The nodes may then be out of order."""
+    """Overwrite ``clock`` by Metropolis steps."""
     n, D = X.shape
-    height, size = np.empty(len(clock)), count_leaves(parent, n)
+    height, size = heights(clock, scale), count_leaves(parent, n)
     first, following = np.full(len(parent), -1), np.full(len(parent), -1)
     for node in range(len(parent)):
-        height[node] = scale**2 * math.exp(-clock[node])
         if parent[node] >= 0:
             following[node], first[parent[node]] = first[parent[node]], node
     precision, weighted, _ = upward(parent, height, X, noise)

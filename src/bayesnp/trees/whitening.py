@@ -66,14 +66,14 @@ class Scaling(NamedTuple):
 
 
 class Rotation(NamedTuple):
-    """The map z ↦ z R^(−1/2), or with no matrix the identity.
+    """The map z ↦ z R^(−1/2), or with an empty matrix the identity.
 
     R is the correlation matrix, moved a share (D/n)² of the way to the identity. With
     as many columns as rows, whitening would put all rows equally far apart, so R is
     then the identity.
     """
 
-    matrix: Array | None = None
+    matrix: Array = np.zeros((0, 0))
 
     @classmethod
     def of(cls, Z: Array) -> Self:
@@ -85,7 +85,7 @@ class Rotation(NamedTuple):
         return cls(vectors / np.sqrt(values) @ vectors.T)
 
     def apply(self, Z: Array) -> Array:
-        return np.ascontiguousarray(Z if self.matrix is None else Z @ self.matrix)
+        return np.ascontiguousarray(Z @ self.matrix if len(self.matrix) else Z)
 
     def marginal(self, seen: Mask) -> tuple[Callable[[Array], Array], float]:
         """Return a map of rotated rows, and its log Jacobian.
@@ -93,7 +93,7 @@ class Rotation(NamedTuple):
         Only these columns affect it. It takes a round Gaussian to one with the same
         variance.
         """
-        if self.matrix is None:
+        if not len(self.matrix):
             return lambda Z: Z[:, seen], 0.0
         basis, triangle = np.linalg.qr(np.linalg.inv(self.matrix)[:, seen])
         return lambda Z: Z @ basis, -np.log(abs(triangle.diagonal())).sum()
