@@ -8,26 +8,27 @@ from scipy.stats import multivariate_normal, norm
 
 from bayesnp.inference import geweke
 from bayesnp.trees import DiffusionTreePrior, Tree, hyperparameters, sampler
-from bayesnp.trees.branching import draw_tree
+from bayesnp.trees.branching import draw_tree, tabulate
 from bayesnp.trees.gibbs import make_scratch, move_subtrees
-from bayesnp.trees.hyperparameters import NOISE_FLOOR, NOISE_MEAN, Fixed, State
+from bayesnp.trees.hyperparameters import NOISE_MEAN
 from bayesnp.trees.messages import upward
 from bayesnp.trees.prediction import components, log_predictive
 from bayesnp.trees.prune_regraft import pack, unpack
-from bayesnp.trees.sampler import SAMPLER, Rows
+from bayesnp.trees.sampler import SAMPLER, Rows, as_tree, filled
+from bayesnp.trees.state import NOISE_FLOOR, Fixed, State, log_likelihood
 from bayesnp.trees.whitening import Rotation
 
 
 def draw_state(rng, fixed, n=6):
     free = rng.random(), *rng.exponential(size=2), rng.lognormal()
     free += (NOISE_FLOOR + rng.exponential(NOISE_MEAN),)
-    values = [x if f is None else f for x, f in zip(free, fixed, strict=True)]
+    values = np.where(np.isnan(fixed), free, fixed).tolist()
     return State(*draw_tree(rng, n, *values[:3]), *values)
 
 
 def covariance(state):
     """Two leaves share the variance that was gained before they parted."""
-    apart = squareform(cophenet(Tree(state.parent, state.clock).to_linkage()))
+    apart = squareform(cophenet(as_tree(state).to_linkage()))
     return state.scale**2 * (1 - apart) + state.noise**2 * np.eye(len(apart))
 
 
@@ -50,14 +51,16 @@ def scores(fixed, n_chains, rotation=None):
 
     def statistics(state, rows):
         n_children, spread = np.bincount(state.parent[:-1]), covariance(state)
-        X = rows.filled(state)
+        X = filled(rows, state)
         gap = X[0] - X[1]
         return {
             "hyperparameters": np.tanh(state[2:7]),
             "n_branch_points": len(state.parent) / 12,
             "root's children": n_children[-2] / 6,
             "cherries": np.mean(np.bincount(state.parent[:6]) == 2),
-            "times": np.tanh(state.clock[[6, -2, state.parent[0]]] / 3),
+            "times": np.tanh(
+                np.r_[state.clock[6:].max(), state.clock[[-2, state.parent[0]]]] / 3
+            ),
             "gap": np.tanh(gap @ gap / (spread[0, 0] - spread[0, 1]) / 4),
             "fit": np.tanh(np.mean(X * np.linalg.solve(spread, X))),
         }
@@ -92,45 +95,58 @@ def test_either_move_of_the_tree_passes_without_the_other(
     assert scores(GIVEN, 100 * sample_factor).max() < 4
 
 
-@pytest.mark.parametrize("matrix", [None, np.array([[2, -1], [-1, 1.5]])])
+@pytest.mark.parametrize("matrix", [np.zeros((0, 0)), np.array([[2.0, -1], [-1, 1.5]])])
 def test_geweke_passes_with_gaps(matrix, sample_factor):
     assert scores(GIVEN, 200 * sample_factor, Rotation(matrix)).max() < 4
 
 
 def test_geweke_catches_gaps_drawn_with_too_much_noise(sample_factor, monkeypatch):
-    right = sampler.draw_steps
-    monkeypatch.setattr(sampler, "draw_steps", lambda *x: right(*x[:3], 1.0, *x[4:]))
+    right = sampler.draw_gaps
+    monkeypatch.setattr(sampler, "draw_gaps", lambda *x: right(*x[:3], 1.0, *x[4:]))
     assert scores(GIVEN, 100 * sample_factor, Rotation()).max() > 6
 
 
-def test_stretching_the_clock_alone_passes_geweke(sample_factor, monkeypatch):
-    slide = hyperparameters._slide
+def only_along(name, monkeypatch, spoil=lambda state, x: 0.0):
+    """Leave the sweep one line to move on, with this added to its log density."""
+    slide, along = hyperparameters._slide, hyperparameters.along
+    line = getattr(hyperparameters, name)
 
-    def only_stretch(rng, line):
-        return slide(rng, line) if line.__name__ == "stretch" else line(0.0)[0]
+    def spoilt(*given):
+        new, log = along(*given)
+        return new, log + spoil(new, given[-1])
 
-    monkeypatch.setattr(hyperparameters, "_slide", only_stretch)
+    monkeypatch.setattr(hyperparameters, "along", spoilt)
+    monkeypatch.setattr(
+        hyperparameters, "_slide", lambda *x: slide(*x) if x[5] == line else x[1]
+    )
     for move in "move_times", "move_subtrees":
         monkeypatch.setattr(sampler, move, lambda *_: None)
-    fixed = GIVEN._replace(divergence_rate=None)
-    assert scores(fixed, 200 * sample_factor).max() < 4
+
+
+@pytest.mark.parametrize("name", ["_SHIFT", "_STRETCH"])
+def test_a_joint_move_with_the_times_passes_alone(name, sample_factor, monkeypatch):
+    only_along(name, monkeypatch)
+    assert scores(Fixed(0.3, 0.5), 100 * sample_factor).max() < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [("_SHIFT", lambda _, x: x), ("_STRETCH", lambda new, _: np.log(new.noise))],
+)
+def test_geweke_catches_a_wrong_jacobian(name, spoil, sample_factor, monkeypatch):
+    only_along(name, monkeypatch, spoil)
+    assert scores(Fixed(0.3, 0.5), 150 * sample_factor).max() > 5
 
 
 def test_geweke_catches_a_discount_left_out_of_a_new_branch(sample_factor, monkeypatch):
-    right = sampler.terms_of
     monkeypatch.setattr(
-        sampler, "terms_of", lambda *x: right(*x)._replace(discount=0.0)
+        sampler, "tabulate", lambda *x: tabulate(*x)._replace(discount=0.0)
     )
     assert scores(GIVEN, 100 * sample_factor).max() > 6
 
 
 def test_geweke_catches_a_wrong_density_for_hyperparameters(sample_factor, monkeypatch):
-    right = hyperparameters.tree_density
-
-    def wrong(state, n):
-        return right(state, n) + np.log(state.concentration)
-
-    monkeypatch.setattr(hyperparameters, "tree_density", wrong)
+    only_along("_CONCENTRATION", monkeypatch, lambda new, _: np.log(new.concentration))
     assert scores(Fixed(), 100 * sample_factor).max() > 6
 
 
@@ -155,16 +171,16 @@ def test_messages_give_the_dense_gaussians_likelihood():
     rng = np.random.default_rng(1)
     X = draw_rows(rng, state := draw_state(rng, GIVEN._replace(scale=1.7), 30), 3)
     dense = multivariate_normal(cov=covariance(state)).logpdf(X.T).sum()
-    assert hyperparameters.log_likelihood(state, X) == pytest.approx(dense)
+    assert log_likelihood(state, X) == pytest.approx(dense)
 
 
 def test_messages_kept_up_along_paths_equal_fresh_ones():
     rng = np.random.default_rng(2)
     state = draw_state(rng, GIVEN._replace(noise=NOISE_FLOOR), 40)
-    rows, terms = Rows.of(draw_rows(rng, state)), sampler.terms_of(state, 40)
+    rows, terms = Rows.of(draw_rows(rng, state)), tabulate(40, *state[2:5])
     tree = unpack(state.parent, state.clock, rows.X, 1.0, NOISE_FLOOR)
     move_subtrees(rng, *tree, terms, rows.neighbours, make_scratch(40, 2), 2000)
-    parent, clock = pack(tree)
+    parent, clock = pack(tree.nodes)
     assert not np.array_equal(parent, state.parent)
     precision, weighted, _ = upward(parent, np.exp(-clock), rows.X, NOISE_FLOOR)
     assert_allclose(tree.nodes["precision"][-2], precision[-1], rtol=1e-8)

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.dispatch import jitable
+from bayesnp.numerics.dispatch import lean
 from bayesnp.numerics.jit import njit
 
 
@@ -67,9 +67,9 @@ def count_leaves(parent: Indices, n: int) -> Indices:
 
 @njit
 def prior_terms(
-    parent: Indices, clock: Array, n: int, discount: float, concentration: float
-) -> tuple[float, float]:
-    """Return (a, s), such that a tree of B branch points has density exp(a − κs) κᴮ.
+    parent: Indices, n: int, discount: float, concentration: float
+) -> tuple[float, Array]:
+    """Return (a, s), such that B branch points at u have density κᴮ exp(a − κ sᵀu).
 
     A branch point of m leaves, Δu after its parent, with children of sizes nₖ, gives
 
@@ -78,21 +78,30 @@ def prior_terms(
     """
     terms = tabulate(n, discount, concentration, 1.0)
     size, n_children = count_leaves(parent, n), np.zeros(len(parent), np.intp)
-    total, exposure = 0.0, 0.0
+    total, slopes = 0.0, np.zeros(len(parent))
     for node in range(len(parent) - 1):
         above, m = parent[node], size[node]
         if node >= n:
             total += terms.log_constant + terms.log_child[1] - terms.log_node[m]
-            exposure += terms.hazard[m] * (clock[node] - clock[above])
+            slopes[node] += terms.hazard[m]
+            slopes[above] -= terms.hazard[m]
         if parent[above] >= 0:
             total += terms.log_child[m] - terms.log_child[1]
         if n_children[above] >= 2:
             total += np.log(concentration + n_children[above] * discount)
         n_children[above] += 1
-    return total, exposure
+    return total, slopes
 
 
-@jitable
+@lean
+def exposure(slopes: Array, clock: Array, n: int) -> float:
+    """Return sᵀu."""
+    total = 0.0
+    for node in range(n, len(clock)):
+        total += slopes[node] * clock[node]
+    return total
+
+
 def log_prior(
     parent: Indices,
     clock: Array,
@@ -101,15 +110,11 @@ def log_prior(
     concentration: float,
     rate: float,
 ) -> float:
-    """Return the log density of a tree's shape and clock times.
-
-    If κ is NaN, it is integrated out under Exp(1), but for a factor B!.
-    """
-    total, exposure = prior_terms(parent, clock, n, discount, concentration)
-    n_points = len(parent) - n - 1
-    if math.isnan(rate):
-        return total - (n_points + 1) * math.log1p(exposure)
-    return total + n_points * math.log(rate) - rate * exposure
+    """Return the log density of a tree's shape and clock times."""
+    total, slopes = prior_terms(parent, n, discount, concentration)
+    return (
+        total + (len(parent) - n - 1) * math.log(rate) - rate * slopes[n:] @ clock[n:]
+    )
 
 
 def draw_tree(

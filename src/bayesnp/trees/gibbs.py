@@ -24,7 +24,7 @@ from bayesnp.trees.branching import Branching
 from bayesnp.trees.messages import downward, log_normal, on_edge
 from bayesnp.trees.prune_regraft import Nodes, attach, detach
 
-N_NEAR, N_FAR = 8, 2
+N_NEAR, N_FAR = 6, 1
 # The probability of going up a further level from the leaf, so as to move more with it.
 _ASCEND = 0.5
 
@@ -138,9 +138,12 @@ def graft(
             reach += log_child[m + w] - log_child[m]
         leaving, ending = hazard[m + w] - hazard[m], min(node.clock, loose.clock)
 
-        # q is exponential, cut off at the edge's end.
-        mass = -math.expm1(-decay * (ending - above.clock))
-        clock = above.clock - math.log1p(-mass * rng.random()) / decay
+        # q is uniform on a short edge, and else exponential, cut off at the edge's end.
+        span, slope, share = ending - above.clock, 0.0, rng.random()
+        clock = above.clock + span * share
+        if decay * span > 1:
+            mass, slope = 1 - math.exp(-decay * span), decay
+            clock, span = above.clock - math.log(1 - mass * share) / decay, mass / decay
         if here == old_below and old_clock < node.clock:
             clock = old_clock
         if clock < ending:
@@ -148,9 +151,9 @@ def graft(
             clocks[2 * k] = clock
             weights[2 * k] = (
                 reach
-                + (decay - leaving) * (clock - above.clock)
+                + (slope - leaving) * (clock - above.clock)
                 + (terms.log_constant + log_child[m] - log_node[m + w])
-                + math.log(mass / decay)
+                + math.log(span)
                 + hazard[w] * clock
                 + _fit(nodes, weighted, mean, subtree, here, height)
             )

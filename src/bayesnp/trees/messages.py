@@ -41,24 +41,28 @@ def upward(
     """
     n, D = X.shape
     precision, weighted = np.zeros(len(parent)), np.zeros((len(parent), D))
-    total = 0.0
+    squares, log_volume, volume, leaf = 0.0, 0.0, 1.0, noise**2
+    for node in range(n):
+        precision[node] = 1 / leaf
+        for d in range(D):
+            weighted[node, d] = X[node, d] * precision[node]
     for node in range(len(parent) - 1):
-        above = parent[node]
-        if node < n:
-            precision[node] = 1 / noise**2
-            for d in range(D):
-                weighted[node, d] = X[node, d] * precision[node]
-        own = 1 / precision[node]
+        above = np.uintp(parent[node])
+        own = 1 / precision[node] if node >= n else leaf
         others = 1 / precision[above] if precision[above] else 0.0
         variance, square = own + (height[above] - height[node]), 0.0
-        kept = own / variance
+        sent = 1 / variance
         for d in range(D):
-            square += (weighted[node, d] * own - weighted[above, d] * others) ** 2
-            weighted[above, d] += kept * weighted[node, d]
+            mean = weighted[node, d] * own
+            square += (mean - weighted[above, d] * others) ** 2
+            weighted[above, d] += sent * mean
         if others or parent[above] < 0:
-            total += log_normal(square, variance + others, D)
-        precision[above] += 1 / variance
-    return precision, weighted, total
+            squares += square / (variance + others)
+            volume *= math.tau * (variance + others)
+            if not 1e-100 < volume < 1e100:  # A logarithm for each would cost most.
+                log_volume, volume = log_volume + math.log(volume), 1.0
+        precision[above] += sent
+    return precision, weighted, -(squares + D * (log_volume + math.log(volume))) / 2
 
 
 @njit(inline="always")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +22,9 @@ from bayesnp.inference.summaries.partitions import by_size
 from bayesnp.numerics.arrays import Array, Indices
 from bayesnp.numerics.batches import row_batches
 from bayesnp.trees.consensus import average_tree, best_cut, support
-from bayesnp.trees.hyperparameters import Fixed, State, read_fixed
 from bayesnp.trees.prediction import log_predictive
 from bayesnp.trees.sampler import SAMPLER, Rows, as_tree
-from bayesnp.trees.tree import Tree
+from bayesnp.trees.state import Fixed, State, read_fixed
 from bayesnp.trees.whitening import Rotation, Scaling
 
 MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000
@@ -64,8 +63,9 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
     n_clusters : int, optional
         The most clusters in ``labels_``. By default BIC chooses, up to about 30.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
-        The :ref:`options of every sampler <sampler-options>`. A sweep makes two
-        subtree moves for each row, and moves every time and hyperparameter.
+        The :ref:`options of every sampler <sampler-options>`. A sweep moves a
+        subtree for each row, and then every time and hyperparameter. By default the
+        chains draw until they agree, or for about 20 seconds on a few hundred rows.
 
     Attributes
     ----------
@@ -108,10 +108,8 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
     noise: float | None = None
     whiten: bool = False
     n_clusters: Count | None = None
-    n_warmup: int = 300
+    n_warmup: int = 400
     n_draws: Count | None = None
-
-    _budget: ClassVar[int] = 2000
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -175,6 +173,12 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
         """
         check_is_fitted(self)
         return self.tree_.to_newick(self.row_names_ if labels is None else labels)
+
+    @property
+    def _budget(self) -> int:  # type: ignore[override]
+        """A sweep costs in proportion to n (D + 17). The runner allows for n > 300."""
+        n, D = self._scaled.shape
+        return int(np.clip(22e6 / min(n, 300) / (D + 17) - 500, 250, 10_000))
 
     def _summarise(self, run: Run) -> None:
         self.trees_ = [as_tree(state) for state in _states(run)]

@@ -9,9 +9,9 @@ from bayesnp.numerics.batches import row_batches
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.special import log_sum_exp
 from bayesnp.trees.branching import count_leaves
-from bayesnp.trees.hyperparameters import State
 from bayesnp.trees.messages import downward, heights, on_edge, upward
 from bayesnp.trees.sampler import Rows, filled
+from bayesnp.trees.state import State
 
 _TIMES_PER_EDGE = 3
 _BATCH_ENTRIES = 10**6
@@ -67,7 +67,11 @@ def components(
     evenly spaced quantiles of the time of leaving. The weights add up to one.
     """
     (n, D), n_nodes = X.shape, len(parent)
-    height, size, rates = heights(clock, scale), count_leaves(parent, n), np.empty(n + 1)
+    height, size, rates = (
+        heights(clock, scale),
+        count_leaves(parent, n),
+        np.empty(n + 1),
+    )
     n_children = np.zeros(n_nodes)
     for node in range(n_nodes):
         n_children[parent[node]] += node < n_nodes - 1

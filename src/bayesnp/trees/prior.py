@@ -7,7 +7,7 @@ import numpy as np
 from bayesnp.numerics.arrays import Seed
 from bayesnp.processes.checks import read_count
 from bayesnp.trees.branching import draw_tree, log_prior
-from bayesnp.trees.hyperparameters import read_fixed
+from bayesnp.trees.state import read_fixed
 from bayesnp.trees.tree import Tree
 
 MAX_LEAVES = 100_000
@@ -48,9 +48,7 @@ class DiffusionTreePrior:
     def __post_init__(self) -> None:
         if any(value is None for value in astuple(self)):
             raise TypeError("A prior takes numbers. Only DiffusionTree learns a None.")
-        vars(self).update(
-            zip(vars(self), read_fixed(*astuple(self)), strict=False)
-        )
+        vars(self).update(zip(vars(self), read_fixed(*astuple(self)), strict=False))
 
     def sample(self, n_leaves: int, random_state: Seed = None) -> Tree:
         """Draw one tree, of up to 100,000 leaves."""

@@ -11,23 +11,21 @@ from bayesnp.numerics.jit import njit
 from bayesnp.trees.branching import count_leaves, in_order, tabulate
 from bayesnp.trees.gaps import draw_gaps
 from bayesnp.trees.gibbs import N_NEAR, graft, make_scratch, mark, move_subtrees
-from bayesnp.trees.hyperparameters import (
+from bayesnp.trees.hyperparameters import move_hyperparameters
+from bayesnp.trees.messages import heights
+from bayesnp.trees.prune_regraft import detach, pack, unpack
+from bayesnp.trees.state import (
     NOISE_FLOOR,
     Fixed,
     State,
     least_discount,
     log_likelihood,
-    move_hyperparameters,
 )
-from bayesnp.trees.messages import heights
-from bayesnp.trees.prune_regraft import detach, pack, unpack
 from bayesnp.trees.times import move_times
 from bayesnp.trees.tree import Tree
 from bayesnp.trees.whitening import Rotation
 
 N_NEIGHBOURS = 30
-MOVES_PER_ROW = 2
-TUNE = [(2.0, 3)]
 _NO_ROTATION = Rotation()
 
 
@@ -106,7 +104,11 @@ def initialise(rng: Rng, rows: Rows, fixed: Fixed) -> tuple[State, None]:
     tree, order = unpack(parent, clock, X, state.scale, state.noise), rng.permutation(n)
     for leaf in order[1:]:
         detach(*tree, leaf)
-    terms, scratch, shuffled = tabulate(n, *values[:3]), make_scratch(*X.shape), X[order]
+    terms, scratch, shuffled = (
+        tabulate(n, *values[:3]),
+        make_scratch(*X.shape),
+        X[order],
+    )
     squares = (shuffled**2).sum(axis=1)
     for k in range(1, n):
         distances = squares[:k] - 2 * shuffled[:k] @ shuffled[k]
@@ -114,7 +116,7 @@ def initialise(rng: Rng, rows: Rows, fixed: Fixed) -> tuple[State, None]:
         length = mark(tree.nodes, guides, scratch.route)
         graft(rng, *tree, terms, scratch, length, order[k], -1, 0.0)
     parent, clock = pack(tree.nodes)
-    return state._replace(parent=parent, clock=clock), TUNE[0]
+    return state._replace(parent=parent, clock=clock), None
 
 
 def step(rng: Rng, state: State, rows: Rows, fixed: Fixed, tuning: None) -> State:
@@ -126,12 +128,11 @@ def step(rng: Rng, state: State, rows: Rows, fixed: Fixed, tuning: None) -> Stat
         draw_gaps(rng, parent, height, noise, X, rows.gaps, matrix, shifts)
     terms, scratch = tabulate(n, discount, concentration, rate), make_scratch(n, D)
     nodes, weighted = unpack(parent, clock, X, scale, noise)
-    n_moves = int(tuning[0] * n)
-    move_subtrees(rng, nodes, weighted, terms, rows.neighbours, scratch, n_moves)
+    move_subtrees(rng, nodes, weighted, terms, rows.neighbours, scratch, n)
     parent, clock = pack(nodes)
     move_times(rng, parent, clock, terms.hazard, X, scale, noise)
     state = State(parent, clock, discount, concentration, rate, scale, noise, shifts)
-    return move_hyperparameters(rng, state, X, fixed, tuning[1])
+    return move_hyperparameters(rng, state, X, fixed)
 
 
 def record(state: State, rows: Rows, fixed: Fixed, tuning: None) -> Record:
