@@ -9,7 +9,7 @@ from bayesnp.families import gaussian_hyperprior
 from bayesnp.families.columns import LABELS
 from bayesnp.inference import geweke
 from bayesnp.mixtures.blocks import Blocks
-from bayesnp.mixtures.dp import augmentation, sampler
+from bayesnp.mixtures.dp import augmentation, sampler, tails
 from bayesnp.mixtures.dp.layout import as_model, as_rows
 from bayesnp.mixtures.seeding import Points
 from bayesnp.processes import PitmanYor
@@ -143,7 +143,8 @@ FAULTS = {
         "_draw_mean",
         lambda *x: (*x[:3], x[3] / 20, x[4]),
     ),
-    "w forgets D": (augmentation, "_draw_scale", lambda *x: (*x[:2], 0, x[3])),
+    "w forgets D": (tails, "draw_scale", lambda *x: (*x[:2], 0, x[3])),
+    "Σ is resized for free": (tails, "log_student", lambda *x: (*x[:4], -x[4])),
     "gaps stray": (augmentation, "condition", lambda *x: (*x[:3], 3 * x[3], x[4])),
 }
 

@@ -35,6 +35,7 @@ from bayesnp.families.hyperpriors import (
     resample_scalars,
 )
 from bayesnp.families.loops import log_marginals, posterior_draws
+from bayesnp.families.norms import squared_norm
 from bayesnp.families.scales import student_constant
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.dispatch import glue, in_loop, lean
@@ -125,6 +126,17 @@ class GaussianHyperprior(_Units, Hyperprior):
             add_precision(form[0], W, 1.0)
         _draw_mean(rng, self.scale, form[0].copy(), family.scatter[0, 0], h[_C + D :])
         _draw_shape(rng, self.scale, form, family.dof, len(stats.counts), h)
+
+    def log_resized(self, W: Array, h: Array, growth: float) -> float:
+        """a grows with every Σₖ, which leaves its own prior and the means'. No lags."""
+        D, root = len(self.scale), build_family(self, h).root
+        log = ((h[_SIZE] + growth) / _LOG_VARIANCE_SD) ** 2 + len(W) * D * growth
+        for k in range(len(W)):  # The root's first column is √κ (1, m).
+            log += math.exp(-growth) * squared_norm(W, k, root.T, 0, D, D + 1)
+        return -log / 2
+
+    def resize(self, h: Array, growth: float) -> None:
+        h[_SIZE] += growth
 
     def optimise(self, stats: Statistics, h: Array) -> None:
         """q(B) is B's conditional, given each E[Σₖ⁻¹]. One value of B would overfit."""

@@ -36,6 +36,16 @@ class Hyperprior:
     def resample(self, rng: Rng, stats: Statistics, h: Array) -> None:
         """Move h in place, and keep its posterior given these clusters."""
 
+    def log_resized(self, W: Array, h: Array, growth: float) -> float:
+        """Return log p(θ, h), but for a constant, after a :meth:`resize` of both.
+
+        W is the coefficients of θ before it. The Jacobian is included.
+        """
+        return 0.0
+
+    def resize(self, h: Array, growth: float) -> None:
+        """Move h in place, to suit covariances exp(``growth``) times as large."""
+
     # The rest is NumPy.
 
     def optimise(self, stats: Statistics, h: Array) -> None:
@@ -52,6 +62,8 @@ class Hyperprior:
 
 family_at = by_method(Hyperprior.family, allocates=True)
 resample = by_method(Hyperprior.resample, allocates=True)
+log_resized = by_method(Hyperprior.log_resized, allocates=True)
+resize = by_method(Hyperprior.resize)
 _log_conditional = by_method(Hyperprior.log_conditional, allocates=True)
 _strengthened = by_method(Columns.strengthened, allocates=True)
 
@@ -118,6 +130,12 @@ class Pair(_Pair, Hyperprior):
         n, (top, bottom) = len(self.first.start), cut_statistics(self.base, stats)
         resample(self.first, rng, top, h[:n])
         resample(self.second, rng, bottom, h[n:])
+
+    def log_resized(self, W: Array, h: Array, growth: float) -> float:
+        return log_resized(self.first, W, h, growth)
+
+    def resize(self, h: Array, growth: float) -> None:
+        resize(self.first, h, growth)
 
 
 def joined(hyperpriors: list[Hyperprior], parts: list[Array]) -> Hyperprior:

@@ -1,9 +1,4 @@
-"""The variables that make Student's t with gaps conjugate, drawn given each θ.
-
-A row's noise is Gaussian with covariance Σ / w, for a mixing scale w that is gamma with
-mean 1 and variance 2 / dof. The sampler's ``tail`` is uniform on (−1/6, 1/3), and 1 /
-dof is its positive part. So a third of the prior is on plain Gaussians.
-"""
+"""Filling the gaps in the Gaussian columns, given each θ, to keep them conjugate."""
 
 import math
 from typing import NamedTuple
@@ -15,12 +10,12 @@ from bayesnp.families.gaps import condition, workspace
 from bayesnp.families.gaussian import add_precision
 from bayesnp.families.loops import log_density
 from bayesnp.families.norms import squared_norm
+from bayesnp.families.scales import draw_scale
 from bayesnp.mixtures.dp.gibbs import log_outlier_weight
+from bayesnp.mixtures.dp.tails import dof, log_student
 from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.dispatch import in_loop, jitable, lean
+from bayesnp.numerics.dispatch import jitable
 from bayesnp.numerics.draws import choose
-
-LEAST_TAIL, MOST_TAIL = -1 / 6, 1 / 3
 
 
 class Gaps(NamedTuple):
@@ -42,49 +37,6 @@ def augmented(rows: Array, D: int, fills: Array, scales: Array) -> Array:
                 values[t, d], count = fills[count], count + 1
             values[t, d] *= root
     return values
-
-
-@lean
-def propose_tail(rng: Rng, tail: float, n_entries: int) -> float:
-    """Take a long step, or one that suits so many entries. Past the ends, stay."""
-    size = 0.12 if rng.random() < 0.25 else min(0.12, 2 / math.sqrt(n_entries))
-    proposed = tail + size * rng.standard_normal()
-    return proposed if LEAST_TAIL < proposed < MOST_TAIL else tail
-
-
-@jitable
-def draw_scales(
-    rng: Rng,
-    W: Array,
-    values: Array,
-    D: int,
-    labels: Indices,
-    scales: Array,
-    tail: float,
-    proposed: float,
-    learns: bool,
-) -> float:
-    """Move the tail with the scales integrated out, and return it. Then redraw those.
-
-    The first proposal is given, since one between Gaussians needs none of this. Any
-    later ones are among the positive tails.
-    """
-    squares, n = np.zeros(len(labels)), 0
-    for t, k in enumerate(labels):
-        if k >= 0:
-            squares[t], n = squared_norm(W, k, values, t, D, D + 1) / scales[t], n + 1
-    log = _log_likelihood(squares, n, D, tail)
-    for _ in range(3):
-        other = _log_likelihood(squares, n, D, proposed)
-        if log - other < rng.standard_exponential():
-            tail, log = proposed, other
-        if tail <= 0 or not learns:
-            break
-        proposed = propose_tail(rng, tail, n * D)
-        proposed = proposed if proposed > 0 else tail
-    for t, k in enumerate(labels):
-        scales[t] = _draw_scale(rng, squares[t], D * (k >= 0), tail)
-    return tail
 
 
 @jitable
@@ -131,11 +83,11 @@ def impute(
             noise.fill(0.0)
             log = condition(precisions[k], row[0], missing, noise, root)
             squares[k] = squared_norm(W, k, row, 0, M - 1, M)
-            log += _log_likelihood(squares[k : k + 1], 1, n_seen, tail)
+            log += log_student(squares[k : k + 1], 1, n_seen, tail, 0.0)
             log += log_density(family, theta, k, values, t)
             weights[k + 1] = log + math.log(max(counts[k], 1) - discount)
         labels[t] = k = choose(rng.random(), weights) - 1 if is_free else old
-        scales[t] = _draw_scale(rng, squares[k], n_seen * (k >= 0), tail)
+        scales[t] = draw_scale(rng, dof(tail), n_seen * (k >= 0), squares[k])
         for i, d in enumerate(missing):
             row[0, d], noise[i] = 0.0, rng.standard_normal() / math.sqrt(scales[t])
         if k >= 0:
@@ -143,27 +95,3 @@ def impute(
             condition(precisions[k], row[0], missing, noise, root)
         for d in missing:
             fills[count], count = row[0, d], count + 1
-
-
-@lean
-def _log_likelihood(squares: Array, n: int, D: int, tail: float) -> float:
-    """Return what Student's t adds to the Gaussian constants of n rows of D entries."""
-    total, product = 0.0, 1.0
-    if tail <= 0:
-        for square in squares:
-            total += square
-        return -total / 2
-    for square in squares:
-        product *= 1 + tail * square
-        if product > 1e50:
-            total, product = total + math.log(product), 1.0
-    half = 0.5 / tail
-    constant = math.lgamma(half + D / 2) - math.lgamma(half) - D / 2 * math.log(half)
-    return n * constant - (half + D / 2) * (total + math.log(product))
-
-
-@in_loop
-def _draw_scale(rng: Rng, square: float, D: int, tail: float) -> float:
-    if tail <= 0:
-        return 1.0
-    return 2 * rng.standard_gamma((1 / tail + D) / 2) / (1 / tail + square)

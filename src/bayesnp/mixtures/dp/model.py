@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.options import Share, one_of, read_count, whole
+from bayesnp.base.options import Count, Natural, Share, one_of, read_count, whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.columns import FamilyOption
@@ -71,8 +71,9 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
         The most clusters that "variational" can use.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
         The :ref:`options of every sampler <sampler-options>`. The chains start by
-        turns from a rough variational fit and from one cluster. "variational" uses only
-        ``random_state``.
+        turns from a rough variational fit and from one cluster. By default they draw
+        until they agree, or for about 20 seconds on a few hundred rows. "variational"
+        uses only ``random_state``.
 
     Attributes
     ----------
@@ -136,6 +137,17 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
     inference: Annotated[str, one_of("mcmc", "variational")] = "mcmc"
     n_split_merges: Annotated[int, whole(0, 1000)] | None = None
     max_clusters: int = 20
+    n_warmup: Natural = 500
+    n_draws: Count | None = None
+
+    @property
+    def _budget(self) -> int:  # type: ignore[override]
+        """A sweep costs about n (1 + D² / 100) + 60. The runner allows for n > 300."""
+        n, D = self._data.n_rows, self.n_features_in_
+        work = 7e6 * np.clip(n / 500, 1, 2)
+        return int(
+            np.clip(work / (min(n, 300) * (1 + D**2 / 100) + 60) - 700, 250, 2e4)
+        )
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:

@@ -17,12 +17,11 @@ from bayesnp.mixtures.concentration import draw_concentration, draw_discount
 from bayesnp.mixtures.dp.augmentation import (
     Gaps,
     augmented,
-    draw_scales,
     impute,
-    propose_tail,
 )
 from bayesnp.mixtures.dp.gibbs import SCRATCH_ROWS, gibbs
 from bayesnp.mixtures.dp.split_merge import split_merge
+from bayesnp.mixtures.dp.tails import draw_scales, propose_tail
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.dispatch import jitable
 from bayesnp.processes.partitions import partition_log_probability
@@ -111,7 +110,9 @@ def step(rng: Rng, state: State, rows: Rows, model: Model, tuning: None) -> Stat
         theta = posterior_draws(rng, family, in_use)
         proposed = draw_scales(
             rng,
-            theta.coefficients,
+            model.hyperprior,
+            h,
+            theta,
             values,
             D,
             labels,
@@ -120,6 +121,7 @@ def step(rng: Rng, state: State, rows: Rows, model: Model, tuning: None) -> Stat
             proposed,
             learns_tail,
         )
+        family = build_family(model.hyperprior, h)
         _impute_any(
             rng, family, theta, in_use.counts, values, rows.gaps, state, proposed
         )
@@ -248,7 +250,7 @@ def sampler(starts: list[State]) -> Sampler:
     """Return the sampler whose chains start from these states, by turns."""
     return Sampler(
         name="Dirichlet process mixture",
-        version=2,
+        version=3,
         initialise=partial(take_turns, starts),
         step=step,
         record=record,
