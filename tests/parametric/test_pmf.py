@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from bayesnp.inference import geweke
 from bayesnp.parametric import ProbabilisticMatrixFactorization
 from bayesnp.parametric.pmf import sampler
+from bayesnp.parametric.pmf.regressions import Data, Side
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -21,33 +22,44 @@ def rate(users, items):
 
 
 def draw_state(rng, prior):
-    def side(n):
-        [mean], [covariance] = prior.hyperprior().sample(1, rng)
-        return rng.multivariate_normal(mean, covariance, n)
+    K, tails = prior.n_factors, rng.uniform(0, 1 / 3, 2)
+    users, items = rng.normal(size=(K + 2, 4)), rng.normal(size=(K + 2, 3))
+    users[1] = items[0] = 1
+    r = rng.gamma(0.5) * K / prior.spread
+    scales = abs(rng.normal(0, [1, 1] + [(2 * r) ** -0.5] * K))
+    weights = tuple(rng.gamma(0.5 / tails[s], 2 * tails[s], 4 - s) for s in (0, 1))
+    precision = 1 / rng.exponential()
+    while rng.exponential() < prior.floor * precision:
+        precision = 1 / rng.exponential()
+    return sampler.State(users, items, scales, rng.normal(), precision, weights, tails)
 
-    return sampler.State(
-        side(4), side(3), rng.gamma(prior.noise_shape) / prior.noise_rate
-    )
+
+def moments(state):
+    terms = state.users[:, USERS] * state.items[:, ITEMS]
+    precisions = state.precision * state.weights[0][USERS] * state.weights[1][ITEMS]
+    return state.mean + state.scales @ terms, precisions**-0.5
 
 
 def draw_data(rng, state, prior):
-    y = rng.normal(rate(state.users[USERS], state.items[ITEMS]), state.precision**-0.5)
-    return sampler.Data(
-        sampler.Side.of(USERS, ITEMS, y, 3), sampler.Side.of(ITEMS, USERS, y, 2)
-    )
+    y = rng.normal(*moments(state))
+    return Data(Side.of(USERS, ITEMS, y, 3), Side.of(ITEMS, USERS, y, 2))
 
 
 def statistics(state, data):
-    errors = data.users.ratings - rate(state.users[USERS], state.items[ITEMS])
-    vectors = np.r_[
-        state.users[[0, 3]], state.items[1:], state.users[:1] * state.users[1:2]
-    ]
-    fit = [state.precision / 2, state.precision * np.mean(errors**2)]
-    return {"vectors": np.tanh(vectors), "fit": np.tanh(fit)}
+    means, stds = moments(state)
+    errors = (data.users.ratings - means) / stds
+    return {
+        "vectors": np.tanh(np.r_[state.users[[0, 2], ::3], state.items[1:3, 1:]]),
+        "scales": np.tanh(state.scales),
+        "mean": np.tanh([state.mean, state.mean * state.users[0].sum()]),
+        "noise": np.tanh(np.r_[state.precision / 2, state.tails, *state.weights]),
+        "weights": np.tanh([np.log(w).var() for w in state.weights] / state.tails / 2),
+        "fit": np.tanh([np.mean(errors**2), np.mean(errors**2 / stds)]),
+    }
 
 
 def worst_score(size):
-    prior = sampler.Prior(2, noise_shape=4.0, noise_rate=2.0)
+    prior = sampler.Prior(2, spread=0.5, floor=0.3)
     parts = {"draw_state": draw_state, "draw_data": draw_data, "statistics": statistics}
     return (
         geweke(sampler.SAMPLER, prior, n_chains=100 * size, n_sweeps=6, **parts)
@@ -60,9 +72,29 @@ def test_geweke(sample_factor):
     assert worst_score(sample_factor) < 4
 
 
-def test_geweke_sees_jolts_of_the_wrong_size(monkeypatch):
-    solve = sampler.solve_side
-    monkeypatch.setattr(sampler, "solve_side", lambda *a: solve(*a[:4], a[4] / 2, a[5]))
+def test_geweke_with_whole_vectors_alone(sample_factor, monkeypatch):
+    monkeypatch.setattr(sampler, "_WHOLE", 1)
+    monkeypatch.setattr(sampler, "draw_terms", lambda *_: None)
+    assert worst_score(sample_factor) < 4
+
+
+# Each takes a function's arguments, and gets one wrong.
+FAULTS = {
+    "solve_side": lambda *x: (*x[:4], x[4] / 2, *x[5:]),
+    "draw_terms": lambda *x: (*x[:8], x[8] * 5),
+    "draw_weights": lambda *x: (x[0], x[1] + 2, *x[2:]),
+    "draw_transfer": lambda *x: (x[0], x[1] / 2, *x[2:]),
+    "draw_precision": lambda *x: (x[0], x[1] + 3, *x[2:]),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_geweke_catches_a_planted_fault(name, monkeypatch):
+    right = getattr(sampler, name)
+    monkeypatch.setattr(sampler, name, lambda *given: right(*FAULTS[name](*given)))
+    if name == "solve_side":  # A later draw of each term would hide it.
+        monkeypatch.setattr(sampler, "_WHOLE", 1)
+        monkeypatch.setattr(sampler, "draw_terms", lambda *_: None)
     assert worst_score(1) > 6
 
 
@@ -86,6 +118,30 @@ def test_a_planted_matrix_is_recovered(options):
     assert np.sqrt(np.mean((mean - truth[4000:]) ** 2)) < 0.2
     assert model.noise_ == pytest.approx(0.5, rel=0.07)
     assert np.std((y[4000:] - mean) / std) == pytest.approx(1, abs=0.12)
+
+
+def test_spare_factors_cost_nothing_where_users_differ_in_noise():
+    rng = np.random.default_rng(0)
+    X = rng.integers([400, 200], size=(4000, 2))
+    truth = rng.normal(size=400)[X[:, 0]] + rng.normal(size=200)[X[:, 1]]
+    y = rng.normal(truth, rng.lognormal(0, 0.6, 400)[X[:, 0]])
+    fits = short().fit(X, y), short().set_params(n_factors=0).fit(X, y)
+    errors = [np.std(fit.predict(X) - truth) for fit in fits]
+    assert errors[0] < 1.05 * errors[1]
+    assert (
+        np.std(short(equal_noise=True).fit(X, y).predict(X) - truth) > 1.2 * errors[0]
+    )
+
+
+def test_the_summary_and_new_ratings_are_in_the_ratings_units():
+    X, y, truth = planted(3000)
+    model = short().fit(X, 10 * y)
+    table, new = model.summary().table["mean"], model.sample_y(X, 20, 0)
+    assert table["noise"] == pytest.approx(5, rel=0.07)
+    assert table["mean"] == pytest.approx(10 * truth.mean(), abs=5)
+    assert np.std(new - 10 * truth[:, None]) == pytest.approx(5.3, rel=0.1)
+    lower, upper = model.predict_interval(X, 0.8)
+    assert np.mean((lower < new.T) & (upper > new.T)) == pytest.approx(0.8, abs=0.02)
 
 
 def test_with_no_factors_the_optimum_is_ridge_regression():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from itertools import count
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.options import between, one_of, read_positive, whole
+from bayesnp.base.options import Count, between, one_of, read_positive, whole
 from bayesnp.base.pairs import read_pairs
 from bayesnp.base.scaling import Units
 from bayesnp.base.targets import Regressor, read_real_targets
@@ -20,21 +20,43 @@ from bayesnp.base.workers import one_thread
 from bayesnp.inference.approximate.em import optimise
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
-from bayesnp.numerics.arrays import Array
-from bayesnp.parametric.pmf.sampler import (
-    SAMPLER,
-    Data,
-    Prior,
-    Side,
-    alternate,
-    initialise,
-)
+from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.batches import row_batches
+from bayesnp.parametric.pmf.regressions import Data, Side, alternate
+from bayesnp.parametric.pmf.sampler import SAMPLER, Prior
+from bayesnp.workflow.curves import mixture_interval
+from bayesnp.workflow.draws import Draws, Observed, kept_draws, named
+from bayesnp.workflow.estimator import Conditional
 
 _MOST_FACTORS, _MAX_ITERATIONS, _TOL = 200, 500, 1e-5
 
 
+class _Draw(NamedTuple):
+    """The vectors, and the noise's precision as a user's part times an item's."""
+
+    users: Array
+    items: Array
+    user_precisions: Array
+    item_precisions: Array
+
+    @classmethod
+    def of(cls, kept: Quantities) -> Self:
+        precisions = kept["user_weights"] / np.float32(kept["noise"] ** 2)
+        return cls(kept["users"], kept["items"], precisions, kept["item_weights"])
+
+    def at(self, users: Indices, items: Indices) -> tuple[Array, Array]:
+        """Return these pairs' means and standard deviations, once standardised."""
+        u, v = self.users[users], self.items[items]
+        products = np.einsum("nk,nk->n", u[:, 1:], v[:, 1:], dtype=float)
+        precisions = self.user_precisions[users] * self.item_precisions[items]
+        return products + u[:, 0] + v[:, 0], precisions.astype(float) ** -0.5
+
+
 @estimator
-class ProbabilisticMatrixFactorization(SamplingOptions, Regressor, BaseEstimator):
+class ProbabilisticMatrixFactorization(
+    SamplingOptions, Conditional, Regressor, BaseEstimator
+):
     """A rating as two biases, plus the inner product of a user's and an item's factors.
 
     X has a row for each rating, with a user's label and an item's. y holds the ratings.
@@ -42,30 +64,38 @@ class ProbabilisticMatrixFactorization(SamplingOptions, Regressor, BaseEstimator
     Parameters
     ----------
     n_factors : int, default 10
-        K, at most 200.
+        K, at most 200. Under "mcmc", those that the ratings do not need shrink away.
     inference : {"mcmc", "map"}
-        Gibbs sampling, with the mean and covariance of each side's vectors learnt too,
-        or one optimum by alternating least squares.
+        Gibbs sampling, with a scale for each factor and for each side's biases learnt
+        too, or one optimum by alternating least squares.
     penalty : float, default 10.0
         For "map", the weight of the vectors' squared lengths beside the squared errors,
         where the ratings have variance 1. Choose it by validation.
     noise : float, optional
-        For "mcmc", a rating's standard deviation. By default it is learnt.
+        For "mcmc", every rating's standard deviation. By default it is learnt.
+    equal_noise : bool, default False
+        For "mcmc", whether a noise that is learnt is the same for every rating. By
+        default some users and items are noisier than others. If they are, and this is
+        set, spare factors stand in for that, and predictions are worse.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
-        The :ref:`options of every sampler <sampler-options>`.
+        The :ref:`options of every sampler <sampler-options>`. By default the chains
+        draw until they agree, or for up to a minute on 100,000 ratings.
 
     Attributes
     ----------
     users_, items_ : ndarray
         The labels that were seen. Any other is predicted as a newcomer.
     noise_ : float
-        Its posterior mean, or for "map" the training ratings' root mean squared error.
+        Its posterior mean for a typical user and item, or for "map" the training
+        ratings' root mean squared error.
     n_draws_, checkpoint_
         Under "mcmc", the draws in each chain, and the file that holds them.
 
     Notes
     -----
-    ``trace_`` holds ``noise`` and ``training_error``, as shares of y's spread.
+    ``trace_`` holds ``noise``, ``training_error``, and the standard deviations of the
+    users' biases, the items' and the inner products: ``user_scale``, ``item_scale`` and
+    ``factor_scale``. There they are shares of y's standard deviation.
     Predictions average over at most 250 draws, or 128 MiB, from each chain.
     """
 
@@ -74,7 +104,8 @@ class ProbabilisticMatrixFactorization(SamplingOptions, Regressor, BaseEstimator
     inference: Annotated[str, one_of("mcmc", "map")] = "mcmc"
     penalty: Annotated[float, between(1e-6, 1e12)] = 10.0
     noise: float | None = None
-    n_draws: int = 400
+    equal_noise: bool = False
+    n_draws: Count | None = None
     n_chains: int = 2
 
     @all_or_nothing
@@ -84,19 +115,20 @@ class ProbabilisticMatrixFactorization(SamplingOptions, Regressor, BaseEstimator
         self.users_, self.items_ = (labels.to_numpy() for labels in self._labels)
         y = read_real_targets(self, y, len(users))
         self._units = Units.of(y, "y")
-        y = self._units.standardise(y)
+        self._training, y = (users, items, y), self._units.standardise(y)
         data = Data(
             Side.of(users, items, y, len(self.users_)),
             Side.of(items, users, y, len(self.items_)),
         )
         self._forget_draws()
         if self.inference == "map":
-            self._optimise(data, Prior(int(self.n_factors)))
+            self._optimise(data)
             return self
         scale = self._units.scale
         noise = read_positive(self.noise, "noise", 1e-4 * scale, 1e4 * scale)
         precision = noise and (scale / noise) ** 2
-        self._sample(SAMPLER, data, Prior(int(self.n_factors), precision))
+        prior = Prior(int(self.n_factors), precision, bool(self.equal_noise))
+        self._sample(SAMPLER, data, prior)
         return self
 
     def predict(
@@ -120,30 +152,84 @@ class ProbabilisticMatrixFactorization(SamplingOptions, Regressor, BaseEstimator
             total = np.logaddexp(total, norm.logpdf(y, means, noise))
         return total - np.log(len(self._draws) * self._units.scale)
 
-    def _each_draw(self, X: ArrayLike) -> Iterator[tuple[Array, float]]:
+    def predict_interval(
+        self, X: ArrayLike, level: float = 0.95
+    ) -> tuple[Array, Array]:
+        """Return the ends of the central interval for a new rating of each pair."""
+        (users, items), ends = self._codes(X), []
+        for rows in row_batches(len(users), len(self._draws)):
+            each = [draw.at(users[rows], items[rows]) for draw in self._draws]
+            means, noises = np.stack(each, axis=1)
+            ends.append(mixture_interval(means, noises, level))
+        lower, upper = self._units.restore(np.hstack(ends))
+        return lower, upper
+
+    @property
+    def _budget(self) -> int:  # type: ignore[override]
+        """A sweep costs about n (K + 3) + 30,000. The runner divides by n / 300."""
+        n = len(self._training[2])
+        draws = min(1.3e9 / (n * (self.n_factors + 3) + 30_000), 15_000)
+        return int(draws * max(n / 300, 1))
+
+    def _codes(self, X: ArrayLike) -> list[Indices]:
         check_is_fitted(self)
-        (users, items), _ = read_pairs(self, X, self._labels)
-        for of_users, of_items, noise in self._draws:
-            u, v = of_users[users], of_items[items]
-            products = np.einsum("nk,nk->n", u[:, 1:], v[:, 1:], dtype=float)
-            yield products + u[:, 0] + v[:, 0], noise
+        return read_pairs(self, X, self._labels)[0]
+
+    def _each_draw(self, X: ArrayLike) -> Iterator[tuple[Array, Array]]:
+        codes = self._codes(X)
+        return (draw.at(*codes) for draw in self._draws)
 
     def _summarise(self, run: Run) -> None:
-        noises = run.trace()["noise"]
-        self.noise_ = self._units.scale * float(noises.mean())
-        self._draws = [
-            (kept["users"], kept["items"], noises[chain, draw])
-            for draw, chains in run.kept.items()
-            for chain, kept in enumerate(chains)
-        ]
+        self.noise_ = self._units.scale * float(run.trace()["noise"].mean())
+        self._draws = [*map(_Draw.of, kept_draws(run, len(run.kept) * len(run.chains)))]
 
-    def _optimise(self, data: Data, prior: Prior) -> None:
-        state, _ = initialise(np.random.default_rng(self.random_state), data, prior)
+    def _optimise(self, data: Data) -> None:
+        rng, M = np.random.default_rng(self.random_state), int(self.n_factors) + 1
+        users, items = (rng.normal(0, 0.3, (len(x.starts) - 1, M)) for x in data)
         n, penalty = len(data.users.ratings), float(self.penalty)
-        iterations = ((-alternate(state, data, penalty), None) for _ in count())
+        iterations = ((-alternate(users, items, data, penalty), None) for _ in count())
         with one_thread():
             objectives, _ = optimise(iterations, _MAX_ITERATIONS, _TOL * n)
-        squares = -objectives[-1] - penalty * sum(np.sum(side**2) for side in state[:2])
+        squares = -objectives[-1] - penalty * (np.sum(users**2) + np.sum(items**2))
         noise = np.sqrt(max(squares / n, 1e-12))
-        self._draws = [(*state[:2], noise)]
+        precisions = np.full(len(users), noise**-2), np.ones(len(items))
+        self._draws = [_Draw(users, items, *precisions)]
         self.noise_ = self._units.scale * float(noise)
+
+    def _observed(self) -> Observed:
+        return Observed("y", self._training[2])
+
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        """A rating has no latent variable of its own: the vectors are shared."""
+        (users, items, y), (centre, scale) = self._training, self._units
+        kept = kept_draws(self._run, n) if self._run else []
+        draws = [*map(_Draw.of, kept)] or self._draws
+        means = np.array([each["mean"] for each in kept] or [0.0])
+        names = "noise", "user_scale", "item_scale", "factor_scale"
+        sizes = {name: [scale * each[name] for each in kept] for name in names}
+        of_users = np.array([each.users[:-1, 0] for each in draws]) - means[:, None]
+        of_items = np.array([each.items[:-1, 0] for each in draws], float)
+        parameters = {
+            "mean": named(centre + scale * means),
+            **{
+                k: named(x)
+                for k, x in (sizes if kept else {"noise": [self.noise_]}).items()
+            },
+            "user_bias": named(scale * of_users, user=self.users_),
+            "item_bias": named(scale * of_items, item=self.items_),
+        }
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            for f, noise in (draw.at(users, items) for draw in draws):
+                given = centre + scale * f, scale * noise
+                yield norm.logpdf(y, *given), rng.normal(*given)
+
+        if self._run:
+            return Draws(parameters, rows(), len(self._run.chains))
+        method = "One optimum, by alternating least squares."
+        return Draws.of_estimates(parameters, (new for _, new in rows()), method)
+
+    def _simulate_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
+        codes, chosen = self._codes(X), np.resize(rng.permutation(len(self._draws)), n)
+        new = [rng.normal(*self._draws[k].at(*codes)) for k in chosen]
+        return self._units.restore(np.array(new))

@@ -1,169 +1,151 @@
-"""Gibbs sampling for Bayesian matrix factorisation (Salakhutdinov and Mnih 2008).
+"""Gibbs sampling for Bayesian matrix factorisation.
 
-Each user and each item has a vector: a bias, and then K factors. A rating is the two
-biases, plus the inner product of the factors, plus noise. Given one side, each vector
-of the other is a Bayesian linear regression, under a Gaussian that its side shares.
+The model is that of Salakhutdinov and Mnih (2008), with biases, with a noise for each
+user and item, and with another prior. For ratings of mean 0 and variance 1,
+
+    rating = μ + s₀ a + s₁ b + Σₖ sₖ₊₁ uₖ vₖ + noise,
+
+where μ, a user's a and u, and an item's b and v are all standard normal. The scales s
+are half normal, so each can shrink to nothing. The biases' have variance 1, and the
+factors' 1 / 2r, where r is gamma with shape 1/2. So they can also all shrink together.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.inference.chains.sampler import Record, Sampler
-from bayesnp.numerics.arrays import Array, Indices, Rng
-from bayesnp.numerics.jit import njit
+from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.parametric.pmf.noise import draw_precision, draw_transfer, draw_weights
+from bayesnp.parametric.pmf.regressions import Data, solve_side
+from bayesnp.parametric.pmf.terms import draw_terms, find_errors
 
-_BLOCK = 256
-
-
-class Side(NamedTuple):
-    """The ratings of user or item i lie from ``starts[i]``, beside their partners.
-
-    The last has none, and stands for any that were not seen.
-    """
-
-    starts: Indices
-    partners: NDArray[np.int32]
-    ratings: Array
-
-    @classmethod
-    def of(cls, own: Indices, partners: Indices, ratings: Array, n: int) -> "Side":
-        """Sort the ratings by their codes on this side, which are below n."""
-        order = np.argsort(own, kind="stable")
-        starts = np.append(0, np.cumsum(np.bincount(own, minlength=n + 1)))
-        return cls(starts, partners.astype(np.int32)[order], ratings[order])
-
-
-class Data(NamedTuple):
-    """The same ratings, in two orders."""
-
-    users: Side
-    items: Side
+#: The share of sweeps that also draw whole vectors, which costs several times as much.
+_WHOLE = 0.2
 
 
 class Prior(NamedTuple):
-    """The hyperprior of each side's Gaussian, and the noise's precision or its prior.
-
-    A side's covariance is inverse Wishart about ``spread`` · I, with the fewest whole
-    degrees of freedom that give it a mean.
-    """
+    """Any precision that is given. ``spread`` is K times the rate of r's prior."""
 
     n_factors: int
     precision: float | None = None
-    spread: float = 1.0
-    noise_shape: float = 1.0
-    noise_rate: float = 0.01
-
-    def hyperprior(self) -> NormalInverseWishart:
-        """Return the prior of a side's mean and covariance."""
-        M = self.n_factors + 1
-        return NormalInverseWishart(np.zeros(M), 2, M + 2, self.spread * np.eye(M))
+    equal_noise: bool = False
+    spread: float = 0.02
+    floor: float = 0.01
 
 
 class State(NamedTuple):
-    """The vectors, the noise's precision, and the training rows' mean squared error."""
+    """Each term is a row of ``users`` times one of ``items``, times its scale."""
 
+    #: The rows are a, 1 and u.
     users: Array
+    #: The rows are 1, b and v.
     items: Array
+    scales: Array
+    mean: float
     precision: float
+    #: The users' and the items'.
+    weights: tuple[Array, Array]
+    tails: Array
+    #: The training ratings' mean squared error.
     error: float = 0.0
 
 
 def initialise(rng: Rng, data: Data, prior: Prior) -> tuple[State, None]:
-    """Start from small random vectors."""
-    shapes = [(len(side.starts) - 1, prior.n_factors + 1) for side in data]
-    users, items = (rng.normal(0, 0.3, shape) for shape in shapes)
-    return State(users, items, prior.precision or 2.0), None
+    """Start with every factor in use, since one shrinks more readily than it grows."""
+    K, sizes = prior.n_factors, [len(side.starts) - 1 for side in data]
+    users, items = (rng.standard_normal((K + 2, n)) for n in sizes)
+    users[1] = items[0] = 1
+    scales = np.r_[0.5, 0.5, np.full(K, 0.3 / max(K, 1) ** 0.5)]
+    weights, tails = (np.ones(sizes[0]), np.ones(sizes[1])), np.full(2, 0.1)
+    precision = prior.precision or 2.0
+    return State(users, items, scales, 0.0, precision, weights, tails), None
+
+
+def vectors(state: State) -> tuple[Array, Array]:
+    """Return each user's and each item's bias and factors, as rows."""
+    users = np.delete(state.scales[:, None] * state.users, 1, axis=0).T.copy()
+    items = state.items[1:].T.copy()
+    users[:, 0] += state.mean
+    items[:, 0] *= state.scales[1]
+    return users, items
 
 
 def step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> State:
-    """Redraw each side's Gaussian and then its vectors, and last the noise."""
-    users, items, precision, _ = state
-    for side, own, other in (data.users, users, items), (data.items, items, users):
-        [mean], [covariance] = prior.hyperprior().posterior(own).sample(1, rng)
-        inverse = np.linalg.inv(covariance) / precision
-        whitened = rng.standard_normal(own.shape) / np.sqrt(precision)
-        squares = solve_side(side, other, inverse, inverse @ mean, whitened, own)
-    n = len(data.users.ratings)
-    if prior.precision is None:
-        precision = rng.gamma(prior.noise_shape + n / 2) / (
-            prior.noise_rate + squares / 2
-        )
-    return State(users, items, precision, squares / n)
+    """Redraw each term with its scale, then μ, and last the noise."""
+    K, (users, items, scales, mean, precision, weights, _, _) = prior.n_factors, state
+    if rng.random() < _WHOLE:
+        _draw_vectors(rng, state, data)
+    i, j = data.users.owners(), data.users.partners
+    errors = find_errors(i, j, data.users.ratings, *vectors(state))
+    precisions = precision * weights[0][i] * weights[1][j]
+    rate = rng.gamma((1 + K) / 2) / (prior.spread / max(K, 1) + scales[2:] @ scales[2:])
+    draw_terms(rng, i, j, precisions, errors, users, items, scales, rate)
+    for biases, scale in (users[0], scales[0]), (items[1], scales[1]):
+        # What μ gains the biases lose, so only their priors have a say.
+        doubt = 1 / (len(biases) + scale**2)
+        shift = rng.normal(doubt * (biases.sum() - scale * mean), doubt**0.5)
+        biases -= shift
+        mean += scale * shift
+    state = state._replace(mean=mean, error=errors @ errors / len(errors))
+    if prior.precision is not None:
+        return state
+    return _draw_noise(rng, state, data, prior, i, errors**2)
 
 
-def alternate(state: State, data: Data, penalty: float) -> float:
-    """Make an iteration of least squares in place, and return the penalised error."""
-    users, items = state[:2]
-    ridge, centre = penalty * np.eye(users.shape[1]), np.zeros(users.shape[1])
-    for side, own, other in (data.users, users, items), (data.items, items, users):
-        squares = solve_side(side, other, ridge, centre, np.zeros(own.shape), own)
-    return squares + penalty * (np.sum(users**2) + np.sum(items**2))
+def _draw_vectors(rng: Rng, state: State, data: Data) -> None:
+    """Draw whole vectors in place. Where the noise is low, their entries are tied."""
+    (users, items), scales = vectors(state), np.delete(state.scales, 1)
+    of_items = np.append(state.scales[1], np.ones(len(scales) - 1))
+    sides = (users, items, scales, state.mean), (items, users, of_items, 0.0)
+    for s, (own, other, stds, mean) in enumerate(sides):
+        side, pull = data[s], np.zeros(len(stds))
+        weights = state.weights[s][side.owners()] * state.weights[1 - s][side.partners]
+        pull[0], roots = mean / stds[0] ** 2, np.sqrt(state.precision * weights)
+        whitened = rng.standard_normal(own.shape)
+        solve_side(side, other, np.diag(stds**-2), pull, whitened, own, roots)
+    users[:, 0] -= state.mean
+    state.users[[0, *range(2, len(state.users))]] = (users / scales).T
+    state.items[1:] = (items / of_items).T
 
 
-@njit(fastmath={"contract", "reassoc"})
-def solve_side(
-    side: Side, other: Array, ridge: Array, pull: Array, whitened: Array, own: Array
-) -> float:
-    """Set each vector to L⁻ᵀ (L⁻¹ (Xᵀy + pull) + whitened), for LLᵀ = XᵀX + ridge.
-
-    X has a row (1, factors) for each partner, and y is the ratings less their biases.
-    Returns the sum of squared errors.
-    """
-    (starts, partners, ratings), M = side, own.shape[1]
-    squares: Any = 0.0
-    block = np.ones((_BLOCK, M + 1))
-    gram = np.empty((M + 1, M + 1))
-    L = np.empty((M, M))
-    for i in range(len(own)):
-        gram[:] = 0.0
-        for top in range(starts[i], starts[i + 1], _BLOCK):
-            n = min(_BLOCK, starts[i + 1] - top)
-            for row in range(n):
-                partner = np.uintp(partners[top + row])
-                for k in range(1, M):
-                    block[row, k] = other[partner, k]
-                block[row, M] = ratings[top + row] - other[partner, 0]
-            gram += block[:n].T @ block[:n]
-        vector = own[i]
-        for j in range(M):
-            for k in range(j + 1):
-                rest = gram[j, k] + ridge[j, k]
-                for m in range(k):
-                    rest -= L[j, m] * L[k, m]
-                L[j, k] = np.sqrt(rest) if k == j else rest / L[k, k]
-            rest = gram[M, j] + pull[j]
-            for m in range(j):
-                rest -= L[j, m] * vector[m]
-            vector[j] = rest / L[j, j]
-        for j in range(M - 1, -1, -1):
-            rest = vector[j] + whitened[i, j]
-            for m in range(j + 1, M):
-                rest -= L[m, j] * vector[m]
-            vector[j] = rest / L[j, j]
-        squares += gram[M, M]
-        for j in range(M):
-            squares -= 2 * vector[j] * gram[M, j]
-            for k in range(M):
-                squares += vector[j] * gram[j, k] * vector[k]
-    return squares
+def _draw_noise(
+    rng: Rng, state: State, data: Data, prior: Prior, owners: Array, squares: Array
+) -> State:
+    codes, (precision, weights, tails) = (owners, data.users.partners), state[4:7]
+    for s in () if prior.equal_noise else (0, 1):
+        counts, others = np.diff(data[s].starts), weights[1 - s][codes[1 - s]]
+        sums = precision * np.bincount(codes[s], others * squares, len(counts))
+        drawn, tails[s] = draw_weights(rng, counts, sums, tails[s])
+        factor = draw_transfer(rng, drawn, tails[s], precision, prior.floor)
+        weights[s][:], precision = factor * drawn, precision / factor
+    total = (weights[0][codes[0]] * weights[1][codes[1]]) @ squares
+    precision = draw_precision(rng, len(squares), total, precision, prior.floor)
+    return state._replace(precision=precision)
 
 
 def record(state: State, data: Data, prior: Prior, tuning: None) -> Record:
     """Note the fit. Single precision doubles the draws of the vectors that are kept."""
-    trace = {"noise": state.precision**-0.5, "training_error": state.error**0.5}
-    vectors = {"users": np.float32(state.users), "items": np.float32(state.items)}
-    return Record(trace, vectors)
+    trace = {
+        "noise": state.precision**-0.5,
+        "training_error": state.error**0.5,
+        "user_scale": state.scales[0],
+        "item_scale": state.scales[1],
+        "factor_scale": np.linalg.norm(state.scales[2:]),
+    }
+    names = "users", "items", "user_weights", "item_weights"
+    arrays = zip(names, (*vectors(state), *state.weights), strict=True)
+    per_row = {name: x.astype(np.float32) for name, x in arrays}
+    return Record(trace, per_row | {"mean": state.mean})
 
 
 SAMPLER = Sampler(
     name="matrix factorisation",
-    version=1,
+    version=2,
     initialise=initialise,
     step=step,
     record=record,
+    advice="Fewer factors mix faster.",
     max_kept=250,
     max_kept_bytes=2**27,
 )
