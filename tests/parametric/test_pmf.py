@@ -95,7 +95,7 @@ def test_geweke_catches_a_planted_fault(name, monkeypatch):
     if name == "solve_side":  # A later draw of each term would hide it.
         monkeypatch.setattr(sampler, "_WHOLE", 1)
         monkeypatch.setattr(sampler, "draw_terms", lambda *_: None)
-    assert worst_score(1) > 6
+    assert worst_score(2) > 6
 
 
 def planted(n):
@@ -183,7 +183,8 @@ def test_labels_that_come_back_as_text_are_not_taken_for_newcomers():
 
 
 def test_one_rating_or_a_constant_is_predicted():
-    assert_allclose(short().fit([["a", 1]], [4]).predict([["a", 1]]), 4, atol=0.2)
+    model = short().set_params(n_draws=500).fit([["a", 1]], [4])
+    assert_allclose(model.predict([["a", 1]]), 4, atol=0.2)
     assert_allclose(
         short().fit(planted(99)[0], [7] * 99).predict([[0, 0]]), 7, atol=0.2
     )

@@ -48,7 +48,7 @@ def test_a_cut_finds_blobs(model):
 
 
 def test_it_tells_bushy_trees_from_binary_ones(model):
-    model.set_params(n_warmup=150, n_draws=100, n_chains=1)
+    model.set_params(n_warmup=400, n_draws=200, n_chains=1)
     counts = []
     for truth in DiffusionTreePrior(0, 0, 2), DiffusionTreePrior(0.5, 2, 2):
         rows = truth.sample(80, 0).diffuse(50, 0)[:80]
@@ -153,6 +153,23 @@ def test_a_whitened_density_integrates_its_gaps_out(model):
     grid = np.arange(-400, 500.0)
     total = np.exp(model.score_samples(np.c_[0 * grid + 20, grid, 0 * grid + 30])).sum()
     assert model.score([[20, np.nan, 30]]) == pytest.approx(np.log(total), abs=1e-3)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_new_rows_and_left_out_densities_are_in_the_datas_units(model, whiten):
+    truth = multivariate_normal([50, 0], [[100, 0.8], [0.8, 0.01]], seed=0)
+    rows = truth.rvs(60)
+    shown = np.where(np.eye(60, 2), np.nan, rows)
+    model.set_params(whiten=whiten, n_warmup=100, n_draws=10).fit(shown)
+    new = np.vstack([model.sample(100, seed) for seed in range(20)])
+    assert_allclose(np.cov(new.T), np.cov(rows.T), rtol=0.3)
+    logs = model.to_arviz()["log_likelihood"]["X"].mean(["chain", "draw"]).values
+    assert logs[2:].mean() == pytest.approx(truth.logpdf(rows[2:]).mean(), abs=0.3)
+    assert logs[0] > -1 > logs[1]  # Each has only the other column's density.
+
+
+def test_one_row_is_exported(model):
+    assert np.isfinite(model.fit(X[:1]).to_arviz()["log_likelihood"]["X"]).all()
 
 
 def test_labels_are_a_cut_and_new_rows_take_their_neighbours(model):

@@ -11,6 +11,7 @@ from bayesnp.trees import DiffusionTreePrior, Tree, hyperparameters, sampler
 from bayesnp.trees.branching import draw_tree, tabulate
 from bayesnp.trees.gibbs import make_scratch, move_subtrees
 from bayesnp.trees.hyperparameters import NOISE_MEAN
+from bayesnp.trees.leaves import log_left_out
 from bayesnp.trees.messages import upward
 from bayesnp.trees.prediction import components, log_predictive
 from bayesnp.trees.prune_regraft import pack, unpack
@@ -155,16 +156,26 @@ def test_the_chain_finds_the_posterior_that_weighted_prior_draws_give(sample_fac
     direct = [
         covariance(draw_state(rng, GIVEN, 5)) for _ in range(4000 * sample_factor)
     ]
-    logs = (
-        -(np.linalg.slogdet(direct)[1] + (X.T @ np.linalg.inv(direct) @ X).ravel()) / 2
-    )
+
+    def log_densities(spreads, X):
+        squares = (X.T @ np.linalg.inv(spreads) @ X).ravel()
+        return -(np.linalg.slogdet(2 * np.pi * spreads)[1] + squares) / 2
+
+    logs = log_densities(direct := np.array(direct), X)
     exact = np.average(direct, axis=0, weights=np.exp(logs))
-    rows, drawn = Rows.of(X), []
+    rows, drawn, left_out = Rows.of(X), [], []
     state, _ = sampler.initialise(rng, rows, GIVEN)
-    for _ in range(2000 * sample_factor):
+    for sweep in range(2000 * sample_factor):
         drawn.append(covariance(state := sampler.step(rng, state, rows, GIVEN, None)))
+        if sweep % 5 == 0:
+            left_out.append(log_left_out(rng, state, rows))
     assert_allclose(np.mean(drawn, axis=0), exact, atol=0.05 / sample_factor**0.5)
     assert np.abs(exact - np.mean(direct, axis=0)).max() > 0.15
+    # A row's density given the others is a ratio of evidences.
+    for t, inverse in enumerate(np.exp(-np.array(left_out)).mean(axis=0)):
+        rest = np.delete(np.arange(5), t)
+        others = logsumexp(log_densities(direct[:, rest][:, :, rest], X[rest]))
+        assert np.log(inverse) == pytest.approx(others - logsumexp(logs), abs=0.12)
 
 
 def test_messages_give_the_dense_gaussians_likelihood():

@@ -1,8 +1,8 @@
 """The diffusion tree as a density model and a hierarchical clustering."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,28 +10,35 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.impute import KNNImputer
 from sklearn.utils.validation import check_is_fitted
 
+from bayesnp.base.columns import column_names
 from bayesnp.base.fitting import all_or_nothing, estimator
 from bayesnp.base.inputs import TakesGaps, read_inputs
-from bayesnp.base.mixed import fill_gaps, read_measurements, row_names
+from bayesnp.base.mixed import as_given, fill_gaps, read_measurements, row_names
 from bayesnp.base.options import Count
 from bayesnp.base.targets import MeanScore
 from bayesnp.base.ties import jitter
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
+from bayesnp.inference.chains.sampler import Quantities
 from bayesnp.inference.summaries.partitions import by_size
-from bayesnp.numerics.arrays import Array, Indices
+from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.batches import row_batches
 from bayesnp.trees.consensus import average_tree, best_cut, support
+from bayesnp.trees.leaves import draw_rows, log_left_out
 from bayesnp.trees.prediction import log_predictive
 from bayesnp.trees.sampler import SAMPLER, Rows, as_tree
 from bayesnp.trees.state import Fixed, State, read_fixed
 from bayesnp.trees.whitening import Rotation, Scaling
+from bayesnp.workflow.draws import Draws, Observed, kept_draws, named, scalars
+from bayesnp.workflow.estimator import Generative
 
 MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000
 
 
 @estimator
-class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEstimator):
+class DiffusionTree(
+    TakesGaps, MeanScore, SamplingOptions, Generative, DensityMixin, BaseEstimator
+):
     """Rows as the ends of Brownian paths that start together and part one by one.
 
     The tree has the prior of :class:`DiffusionTreePrior`, and is sampled by MCMC with
@@ -91,7 +98,8 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
     -----
     ``trace_`` holds the five hyperparameters, ``n_branch_points``, and
     ``log_likelihood``, which is log p(X | tree, σ, noise) in X's units, with any gaps
-    filled.
+    filled. :meth:`summary` gives σ and the noise in each column's own units. Each row
+    of a :meth:`sample` leaves the same drawn tree, independently of the others.
 
     Examples
     --------
@@ -121,10 +129,10 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
                 f"X has shape {numbers.shape}, past the limits of {MAX_ROWS:,} rows "
                 f"and {MAX_ENTRIES:,} values. Use a subset, or DirichletProcessMixture."
             )
-        self._scaling, self._gaps = Scaling.of(numbers), np.isnan(numbers)
+        self._scaling, self._numbers = Scaling.of(numbers), numbers
         self.row_names_ = row_names(X)
         self.reconstruction_ = fill_gaps(
-            self, X, self._gaps, np.nan_to_num(numbers), {}
+            self, X, np.isnan(numbers), np.nan_to_num(numbers), {}
         )
         is_gap = np.isnan(Z := self._scaling.apply(numbers))
         if self.noise is None:
@@ -143,7 +151,9 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
         are integrated out.
         """
         X, run = read_inputs(self, X, reset=False, allow_nan=True), self._fitted_run()
-        logs = log_predictive(_states(run), run.data, self._scaling.apply(X))
+        logs = log_predictive(
+            [*map(_state, run.interleaved())], run.data, self._scaling.apply(X)
+        )
         return logs + self._scaling.log_factor(X)
 
     def predict(self, X: ArrayLike) -> Indices:
@@ -181,7 +191,7 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
         return int(np.clip(22e6 / min(n, 300) / (D + 17) - 500, 250, 10_000))
 
     def _summarise(self, run: Run) -> None:
-        self.trees_ = [as_tree(state) for state in _states(run)]
+        self.trees_ = [as_tree(_state(draw)) for draw in run.interleaved()]
         self.tree_ = average_tree(self.trees_)
         self.support_, trace = support(self.tree_, self.trees_), run.trace()
         for name in Fixed._fields:
@@ -195,12 +205,35 @@ class DiffusionTree(TakesGaps, MeanScore, SamplingOptions, DensityMixin, BaseEst
         )
         self.n_clusters_, filled = len(distinct), self._scaling.restore(self._filled)
         self.reconstruction_ = fill_gaps(
-            self, self.reconstruction_, self._gaps, filled, {}
+            self, self.reconstruction_, np.isnan(self._numbers), filled, {}
         )
 
+    def _observed(self) -> Observed:
+        return Observed("X", self._numbers, column_names(self))
 
-def _states(run: Run) -> list[State]:
-    return [
-        State._make(draw[name][()] for name in State._fields)
-        for draw in run.interleaved()
-    ]
+    def _draw_posterior(self, rng: Rng, n: int) -> Draws:
+        draws, scaling = kept_draws(run := self._fitted_run(), n), self._scaling
+        units = np.where(scaling.varies, scaling.units.scale, 0.0)
+        axes = run.data.rotation.undo(np.eye(scaling.varies.sum()))
+        units[scaling.varies] *= np.linalg.norm(axes, axis=0)
+        parameters = scalars(draws, *Fixed._fields[:3], "n_branch_points") | {
+            name: named([x[name] * units for x in draws], column=column_names(self))
+            for name in ("scale", "noise")
+        }
+
+        def rows() -> Iterator[tuple[Array, Array]]:
+            factors = scaling.log_factor(self._numbers)
+            for state in map(_state, draws):
+                new = scaling.restore(draw_rows(rng, state, run.data, len(factors)))
+                yield log_left_out(rng, state, run.data) + factors, new
+
+        return Draws(parameters, rows(), len(run.chains))
+
+    def _simulate(self, rng: Rng, n: int) -> Any:
+        draws = (run := self._fitted_run()).draws()
+        new = draw_rows(rng, _state(draws[rng.integers(len(draws))]), run.data, n)
+        return as_given(self, self._scaling.restore(new), {})
+
+
+def _state(draw: Quantities) -> State:
+    return State._make(draw[name][()] for name in State._fields)

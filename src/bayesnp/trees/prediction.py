@@ -13,7 +13,7 @@ from bayesnp.trees.messages import downward, heights, on_edge, upward
 from bayesnp.trees.sampler import Rows, filled
 from bayesnp.trees.state import State
 
-_TIMES_PER_EDGE = 3
+TIMES_PER_EDGE = 3
 _BATCH_ENTRIES = 10**6
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -34,12 +34,13 @@ def log_predictive(states: list[State], rows: Rows, new: Array) -> Array:
         offset = (0.5 + index * _GOLDEN) % 1
         weight, mean, variance = components(*state[:7], filled(rows, state), offset)
         for members, project, log_jacobian in groups:
-            logs = _log_mixture(project(new[members]), weight, project(mean), variance)
+            logs = log_mixture(project(new[members]), weight, project(mean), variance)
             total[members] = np.logaddexp(total[members], logs + log_jacobian)
     return total - math.log(len(states))
 
 
-def _log_mixture(X: Array, weight: Array, mean: Array, variance: Array) -> Array:
+def log_mixture(X: Array, weight: Array, mean: Array, variance: Array) -> Array:
+    """Return each row's log density under a mixture of round Gaussians."""
     level = X.shape[1] * np.log(math.tau * variance) + (mean**2).sum(1) / variance
     level, squares = np.log(weight) - level / 2, (X**2).sum(axis=1, keepdims=True)
     batches = row_batches(len(X), len(weight), _BATCH_ENTRIES)
@@ -79,7 +80,7 @@ def components(
         rates[m], rate = rate, rate * (m - discount) / (m + 1 + concentration)
     precision, weighted, _ = upward(parent, height, X, noise)
     outside, doubt, reach = np.zeros((n_nodes, D)), np.zeros(n_nodes), np.ones(n_nodes)
-    most, k = (_TIMES_PER_EDGE + 1) * n_nodes, 0
+    most, k = (TIMES_PER_EDGE + 1) * n_nodes, 0
     weight, mean, variance = np.empty(most), np.empty((most, D)), np.empty(most)
 
     for node in range(n_nodes - 2, -1, -1):
@@ -93,11 +94,11 @@ def components(
             enter *= (m - discount) / (size[above] + concentration)
         leave = -math.expm1(-rates[m] * (clock[node] - clock[above]))
         reach[node] = enter * (1 - leave)
-        for place in range(_TIMES_PER_EDGE + (node >= n)):
-            if place < _TIMES_PER_EDGE:
-                quantile = leave * (place + offset) / _TIMES_PER_EDGE
+        for place in range(TIMES_PER_EDGE + (node >= n)):
+            if place < TIMES_PER_EDGE:
+                quantile = leave * (place + offset) / TIMES_PER_EDGE
                 level = height[above] * math.exp(math.log1p(-quantile) / rates[m])
-                weight[k] = enter * leave / _TIMES_PER_EDGE
+                weight[k] = enter * leave / TIMES_PER_EDGE
             else:
                 level, room = height[node], concentration + n_children[node] * discount
                 weight[k] = reach[node] * room / (m + concentration)

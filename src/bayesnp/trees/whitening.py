@@ -87,6 +87,9 @@ class Rotation(NamedTuple):
     def apply(self, Z: Array) -> Array:
         return np.ascontiguousarray(Z @ self.matrix if len(self.matrix) else Z)
 
+    def undo(self, X: Array) -> Array:
+        return X @ np.linalg.inv(self.matrix) if len(self.matrix) else X
+
     def marginal(self, seen: Mask) -> tuple[Callable[[Array], Array], float]:
         """Return a map of rotated rows, and its log Jacobian.
 
