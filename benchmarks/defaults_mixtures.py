@@ -173,7 +173,7 @@ def by_model(
 def run(task: Any) -> pd.DataFrame:
     def compiled_first(name: str) -> list[dict[str, Any]]:
         X = load("datasets/faithful")[:20]
-        for model in MIXTURES:
+        for model in DirichletProcessMixture(n_warmup=2, n_draws=8), *MIXTURES[1:]:
             timed_fit(model, X if task is densities else X.mask(X > 85).mask(X < 1.8))
         return task(name)
 

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from bayesnp.parametric import ProbabilisticMatrixFactorization
-from bayesnp.parametric.pmf.sampler import Side, solve_side
+from bayesnp.parametric.pmf.regressions import Side, solve_side
 
 K, N_SWEEPS = 10, 40
 

@@ -34,7 +34,6 @@ from myst_nb import glue
 from scipy.cluster.hierarchy import dendrogram
 from scipy.special import gammaln
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
 from bayesnp import datasets, plot
@@ -138,20 +137,22 @@ limit.rename_axis("K").to_frame("log probability").T.round(3)
 # If they share a cluster it proposes to divide it between them, and if not, to join
 # their clusters. The Metropolis–Hastings rule decides. We try both samplers on ten
 # clusters, under a fixed prior. One chain starts from a single cluster, and the other
-# from a rough [variational fit](#two-ways-to-avoid-sampling).
+# from a rough [variational fit](#two-ways-to-avoid-sampling). We keep every sweep from
+# the first, to watch them meet, so the fits are right to warn.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 centres = 8.0 * np.column_stack(np.divmod(np.arange(10), 3))
 blobs = rng.choice(centres, 5000) + rng.normal(size=(5000, 2))
 
 prior = NormalInverseWishart(blobs.mean(axis=0), 1 / 4, 4, 10 * np.eye(2))
 chains = DirichletProcessMixture(prior=prior, n_warmup=0, n_draws=200, n_chains=2)
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    log_joints = {
-        name: chains.set_params(n_split_merges=n).fit(blobs).trace_["log_joint"] / 5000
-        for name, n in {"Gibbs alone": 0, "with split–merge moves": 10}.items()
-    }
+log_joints = {}
+for name, n in {"Gibbs alone": 0, "with split–merge moves": 10}.items():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        chains.set_params(n_split_merges=n).fit(blobs)
+    log_joints[name] = chains.trace_["log_joint"] / 5000
+    print(f"{name}:", *(each.message for each in caught))
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-mixing", "caption": "With split–merge moves, the two chains meet sooner. Until they do, a fit warns that they disagree."}, "image": {"alt": "Two panels of log joint probability against the sweep, each with two chains. With Gibbs alone the chain from one cluster climbs in slow steps. With split-merge moves it soon joins the other."}}
 _, axes = plt.subplots(1, 2, sharey=True, figsize=(7, 2.7))
@@ -191,7 +192,8 @@ assert np.ptp(helped[:, 10:50].mean(axis=1)) < np.ptp(alone[:, 10:50].mean(axis=
 # model robust. A row's noise is $\Sigma_k / w$ for a gamma variable $w$, which gives
 # Student's tails. And a row may belong to no cluster, but to a very broad density. This
 # is the library's default, and [the guide](../../book/tables.md) has the details. We
-# set it beside a prior that expects a fifth of each column's variance.
+# set it beside a prior that expects a fifth of each column's variance. By default the
+# chains draw until they agree closely. To be quick, we mostly fix their length.
 
 
 # %%
@@ -218,8 +220,9 @@ cases = {
     "slanted": (slanted(rng), slanted(rng)),
     "one wild value": (spoilt, faithful[1::2].to_numpy()),
 }
+SHORT = {"n_warmup": 200, "n_draws": 1000}
 models = {
-    (name, kind): DirichletProcessMixture(prior=prior).fit(X)
+    (name, kind): DirichletProcessMixture(prior=prior, **SHORT).fit(X)
     for name, (X, _) in cases.items()
     for kind, prior in {"guessed": guess(X), "learnt": None}.items()
 }
@@ -292,7 +295,7 @@ glue("dpm-filled", f"{error:.2f}", display=False)
 # badly when clusters have strange shapes. A spiral is no finite mixture of Gaussians.
 
 
-# %%
+# %% tags=["nbval-ignore-output"]
 def spiral(n, seed):
     rng = np.random.default_rng(seed)
     angle = rng.uniform(np.pi, 4.5 * np.pi, (n, 1))
@@ -301,8 +304,11 @@ def spiral(n, seed):
 
 fresh, counts = spiral(2000, seed=1), (30, 300, 3000)
 samples = [spiral(n, seed=0) for n in counts]
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    infinite = [DirichletProcessMixture(n_chains=2).fit(X) for X in samples]
+infinite = []
+for X in samples:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        infinite.append(DirichletProcessMixture(n_chains=2, **SHORT).fit(X))
+    print(f"{len(X):,} points:", *[each.message for each in caught] or ["no warning"])
 six = [VariationalGaussianMixture(6).fit(X) for X in samples]
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-spiral", "caption": "One partition from each posterior, with ellipses at two standard deviations. As the points come in, the model can afford to follow the curve more closely."}, "image": {"alt": "Three scatter plots of a spiral with 30, 300 and 3,000 points. The first has a few wide ellipses, and the last a chain of many narrow ones."}}
@@ -334,8 +340,8 @@ glue("dpm-lead", f"{lead[3000]:.2f}", display=False)
 # The last two columns are mean log densities of new points. Six Gaussians run out of
 # room, and end {glue:text}`dpm-lead` nats a point behind. The spiral is one object,
 # though. What grows here is the number of pieces that its density needs. There are
-# many ways to cut it up, and two chains may not visit them all, so read that count as
-# rough.
+# many ways to cut it up, and these short chains do not visit them all, as the warnings
+# say. So read that count as rough.
 #
 # ## The galaxies
 #
@@ -396,7 +402,7 @@ assert together[:7, 9:].max() < 0.05
 
 # %%
 methods = {
-    "MCMC": DirichletProcessMixture(n_draws=4000, n_chains=2),
+    "MCMC": DirichletProcessMixture(n_warmup=200, n_draws=3000, n_chains=2),
     "variational": DirichletProcessMixture(inference="variational"),
     "hierarchical": BayesianHierarchicalClustering(),
 }
@@ -449,7 +455,7 @@ scores = pd.DataFrame(
 )
 scores.round(3)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-price", "caption": "Held-out log density against the time of one fit. Sampling, with two chains of 4,200 sweeps, costs most. The bars are standard errors of the difference from it."}, "image": {"alt": "Two panels, for the galaxies and Old Faithful, of held-out density against seconds on a logarithmic axis. The three methods lie at nearly one height, with MCMC furthest right. A single Gaussian lies well below."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-price", "caption": "Held-out log density against the time of one fit. Sampling, with two chains of 3,200 sweeps, costs most. The bars are standard errors of the difference from it."}, "image": {"alt": "Two panels, for the galaxies and Old Faithful, of held-out density against seconds on a logarithmic axis. The three methods lie at nearly one height, with MCMC furthest right. A single Gaussian lies well below."}}
 _, axes = plt.subplots(1, 2, sharex=True, figsize=(7.5, 2.8))
 for ax, data in zip(axes, ["galaxies", "Old Faithful"], strict=True):
     for name, marker in zip(rivals, "os^x", strict=True):
@@ -494,7 +500,7 @@ glue("dpm-worst", f"{worst:.2f}", display=False)
 means = []
 for width in (0.5, 2, 4):
     prior = NormalInverseWishart([21], (width / 5) ** 2, 6, [[4 * width**2]])
-    model = DirichletProcessMixture(prior=prior, n_chains=2).fit(galaxies)
+    model = DirichletProcessMixture(prior=prior, n_chains=2, **SHORT).fit(galaxies)
     means.append(float(model.trace_["n_clusters"].mean()))
     print(f"{1000 * width:,.0f} km/s: {means[-1]:.0f} clusters")
 assert means[0] > means[1] + 2 > means[2] + 2
@@ -509,7 +515,7 @@ assert means[0] > means[1] + 2 > means[2] + 2
 prior = NormalInverseWishart([0], 0.1, 6, [[4]])
 for n in (10, 100, 1000):
     X = np.random.default_rng(0).normal(size=(n, 1))
-    model = DirichletProcessMixture(concentration=1, prior=prior, n_chains=2).fit(X)
+    model = DirichletProcessMixture(0, 1, prior=prior, n_chains=2, **SHORT).fit(X)
     single = model.n_clusters_posterior_.get(1, 0)
     print(f"n = {n}: P(one) = {single:.2f}, largest weight {model.weights_[0]:.2f}")
     assert single < 0.6 and model.weights_[0] > 0.9

@@ -30,7 +30,6 @@ import warnings
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import plot
 from bayesnp.experiments.ratings import split_ratings
@@ -48,18 +47,20 @@ from myst_nb import glue
 # and $\mathbf v_j$. A rating is
 #
 # $$
-# r_{ij} \sim \mathcal N(a_i + b_j + \mathbf u_i^\top \mathbf v_j,\ \sigma^2).
+# r_{ij} \sim \mathcal N(a_i + b_j + \mathbf u_i^\top \mathbf v_j,\ \sigma_{ij}^2).
 # $$ (pmf)
 #
-# The users' parameters come from one Gaussian and the films' from another, each with a
-# mean and covariance of its own to be learnt. This is the model of
-# {cite:t}`salakhutdinov2008` as we recall it, with biases added. We derived the sampler
-# afresh.
+# This is the model of {cite:t}`salakhutdinov2008` as we recall it, with biases added,
+# and with priors and a sampler of our own. Each factor has a scale that is learnt, and
+# can shrink to nothing. The noise $\sigma_{ij}$ is a user's part times a film's, since
+# some people rate more erratically than others. With one noise for all, spare factors
+# would be kept just to give those people wider distributions, and would blur the mean.
 #
 # Given the films, {eq}`pmf` is a separate linear regression for each user, and the
 # other way round. So the MAP fit alternates least squares, and Gibbs sampling does the
-# same but adds a random jolt to each solution. **A sweep of one costs what a round of
-# the other does**, and both are linear in the number of ratings.
+# same but adds a random jolt to each solution. Most of our sweeps take one factor at a
+# time, which lets its scale move freely. **A sweep costs about what a round of least
+# squares does**, and both are linear in the number of ratings.
 #
 # ## The optimum
 #
@@ -93,8 +94,9 @@ validation.rename_axis("penalty").to_frame("validation RMSE").T.round(3)
 # %% [markdown]
 # ## The average
 #
-# The sampler learns the shrinkage with everything else, so it is run once, as it comes.
-# We also fit the biases alone, with a penalty of their own.
+# The sampler learns the shrinkage with everything else, so it is run once. We keep its
+# chain short on purpose, to see what a few seconds buy, and it warns that it has not
+# settled. We also fit the biases alone, with a penalty of their own.
 
 # %% tags=["nbval-ignore-output"]
 options = {
@@ -105,9 +107,11 @@ options = {
 models, rows = {}, {}
 for name, own in options.items():
     start = time.process_time()
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(record=True, action="always") as caught:
         models[name] = model = fit(train, **{"inference": "map", "n_chains": 1} | own)
     seconds = time.process_time() - start
+    for each in caught:
+        print(f"{name}: {each.message}")
     mean, std = model.predict(test[PAIR], return_std=True)
     rows[name] = {
         "test RMSE": error(model, test),
@@ -118,7 +122,7 @@ for name, own in options.items():
 scores = pd.DataFrame(rows).T
 scores.round(3)
 
-# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ratings-doubt", "caption": "The error on test ratings (dots), and the error that each model expects (lines), by how many ratings the user has in the training set."}, "image": {"alt": "Errors fall as users have more ratings. The sampler's expected error falls with them but lies a little below, and the MAP fit's is a flat line far below."}}
+# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ratings-doubt", "caption": "The error on test ratings (dots), and the error that each model expects (lines), by how many ratings the user has in the training set."}, "image": {"alt": "Errors fall as users have more ratings. The sampler's expected error follows them closely, but is too low for users with none, and the MAP fit's is a flat line far below."}}
 known = test["user"].map(train["user"].value_counts()).fillna(0)
 groups = pd.cut(known, [-1, 0, 2, 5, 15, 50, 1000], labels=False)
 _, ax = plt.subplots(figsize=(6, 3.2))
@@ -152,8 +156,12 @@ glue("covered_gibbs", f"{covered['Gibbs sampling']:.0%}", display=False)
 glue("covered_map", f"{covered['MAP']:.0%}", display=False)
 glue("median_rated", f"{train['user'].value_counts().median():.0f}", display=False)
 glue("shortfall", f"{shortfall['Gibbs sampling'].max():.0%}", display=False)
-assert shortfall["Gibbs sampling"].min() > 0
-assert rmse["biases alone"] < rmse["Gibbs sampling"] < rmse["MAP"]
+assert (
+    shortfall["Gibbs sampling"][0]
+    > 0.1
+    > 2 * shortfall["Gibbs sampling"][1:].abs().max()
+)
+assert rmse["Gibbs sampling"] < rmse["biases alone"] + 0.005 < rmse["MAP"]
 assert scores["log density"].idxmax() == "Gibbs sampling"
 
 # %% [markdown]
@@ -162,14 +170,14 @@ assert scores["log density"].idxmax() == "Gibbs sampling"
 # - **The average beats the optimum**, with an error of {glue:text}`rmse_gibbs` against
 #   {glue:text}`rmse_map`. It took {glue:text}`slower` times as long as one MAP fit, but
 #   needed no search for a penalty.
-# - **It knows which predictions to doubt**, though in every group it expects less error
-#   than it makes, by up to {glue:text}`shortfall`. Its 90% intervals hold
+# - **It knows which predictions to doubt**, except that for new users it expects
+#   {glue:text}`shortfall` less error than it makes. Its 90% intervals hold
 #   {glue:text}`covered_gibbs` of the test ratings, and it has the best log density of
 #   the three. The MAP fit's hold {glue:text}`covered_map`, but that is an easy rival:
 #   an optimum has only its training error to go by.
-# - **Neither beats the biases alone in error**, which give {glue:text}`rmse_bias`. The
-#   median user has {glue:text}`median_rated` training ratings, which say little about
-#   ten factors. And this chain is short, so its mean is itself a noisy estimate.
+# - **The biases alone have nearly the same error**, {glue:text}`rmse_bias`. The median
+#   user has {glue:text}`median_rated` training ratings, which say little about ten
+#   factors. The optimum is harmed by them, and the average is not.
 # - **On scale, the talk is right.** The
 #   [performance page](../../book/performance.md#matrix-factorisation) follows the
 #   sampler up to ten million simulated ratings.
@@ -188,7 +196,6 @@ made = pd.DataFrame(rng.integers(signal.shape, size=(8000, 2)), columns=PAIR)
 made["rating"] = rng.normal(signal[made["user"], made["movie"]])
 shown, hidden = made[:4000], made[4000:]
 best = min(error(fit(shown, inference="map", penalty=p), hidden) for p in (1, 2, 3, 5))
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    averaged = error(fit(shown), hidden)
+averaged = error(fit(shown, n_draws=1500), hidden)
 print(f"MAP {best:.2f}, Gibbs sampling {averaged:.2f}")
 assert averaged < best - 0.03

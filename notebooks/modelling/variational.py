@@ -25,7 +25,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import special, stats
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import plot
 from bayesnp.conjugate import NormalInverseWishart
@@ -306,7 +305,8 @@ assert gaps.idxmax() in (2, 4)
 # In the dynamical system, both methods also try a new basis for the factors at every
 # third round, without which they can crawl.
 #
-# Both data sets below have three factors behind twelve columns.
+# Both data sets below have three factors behind twelve columns. We stop each fit at 500
+# rounds on purpose, and print the warnings of those that were still creeping upwards.
 
 # %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
@@ -323,10 +323,11 @@ cases = {
 
 def try_size(kind, X, size, inference):
     start = time.process_time()
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(record=True, action="always") as caught:
         model = kind(size, inference=inference, max_iter=500).fit(X[:100])
     is_static = kind is FactorAnalyzers
     return {
+        "warning": " ".join(str(each.message) for each in caught),
         "round": (time.process_time() - start) / model.n_iter_,
         "used": model.n_factors_[0] if is_static else model.n_states_,
         "new": model.score(X[100:]) / (1 if is_static else len(X[100:])),
@@ -341,6 +342,10 @@ dimensions = pd.DataFrame(
         for size in range(1, 9)
     }
 ).T.sort_index()
+for (name, inference), found in dimensions["warning"].groupby(level=[0, 1]):
+    for message in found[found != ""].unique():
+        sizes = found.index[found == message].get_level_values(2).tolist()
+        print(f"{name}, {inference}, with {sizes} dimensions:\n  {message}")
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "vb-dimensions", "caption": "Held-out log likelihood after training on 100 rows. Maximum likelihood uses every dimension that it is offered, and overfits. The numbers say how many variational Bayes kept."}, "image": {"alt": "Two panels against the number of dimensions offered. Both methods peak at three. Beyond that maximum likelihood declines, and the variational curve stays level with three dimensions kept."}}
 _, axes = plt.subplots(1, 2, figsize=(7.5, 3))

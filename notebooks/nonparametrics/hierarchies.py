@@ -33,7 +33,6 @@ import pandas as pd
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
 from scipy.stats import zscore
-from sklearn.exceptions import ConvergenceWarning
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.trees import DiffusionTree, DiffusionTreePrior
@@ -152,7 +151,9 @@ assert last_parting[0] > last_parting[1]
 #    the messages on those paths are touched, and the cost
 #    [follows the tree's depth](../../book/performance.md#diffusion-trees).
 # 2. **Slide each branch point** along its edge.
-# 3. **Slice sample** $\alpha$, $\theta$, $\kappa$, $\sigma$ and $\tau$.
+# 3. **Slice sample** $\alpha$, $\theta$, $\sigma$ and $\tau$, and draw $\kappa$. Later
+#    partings with more noise explain the data about as well as earlier ones with less,
+#    so some of these steps move the times and $\tau$ together.
 #
 # To predict, send one more path down each sampled tree. It may leave at any edge or
 # branch point, and then ends in a Gaussian about that place. The predictive density is
@@ -251,17 +252,18 @@ assert final_fit["DDT"] > final_fit["PYDT"] > final_fit["DPM"]
 # ## Does the tree find the species?
 #
 # The model never sees the species, so they make an independent check. We fit all 228
-# skulls, with and without whitening. The chains are short, and we look at their R-hat
-# in place of the warning.
+# skulls, with and without whitening. To be quick, the chains are far shorter than the
+# default's, and they warn that they do not yet agree.
 
 # %% tags=["nbval-ignore-output"]
 skulls = datasets.load_skulls()
 X = skulls.drop(columns=["species", "sex"])
-chains = {"n_warmup": 300, "n_draws": 300, "n_chains": 2}
-with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    plain = DiffusionTree(**chains).fit(X)
-    whitened = DiffusionTree(whiten=True, **chains).fit(X)
-fits = {"PYDT": plain, "PYDT, whitened": whitened}
+fits = {}
+for name, whiten in {"PYDT": False, "PYDT, whitened": True}.items():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fits[name] = DiffusionTree(whiten=whiten, n_draws=500, n_chains=2).fit(X)
+    print(f"{name}:", *[each.message for each in caught] or ["no warning"])
+plain, whitened = fits.values()
 pd.concat(
     {name: fit.diagnostics()[["mean", "r_hat"]] for name, fit in fits.items()}, axis=1
 ).loc[["discount", "concentration", "n_branch_points"]].round(2)
@@ -382,12 +384,13 @@ assert depths == sorted(depths)
 
 # %% tags=["hide-cell", "nbval-ignore-output"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # Yes. Each column is another look at the same tree, so fifty of them fix the times well
-# enough to tell one branch point from two close ones.
+# enough to tell one branch point from two close ones. A chain this short may warn, but
+# its count is near enough for that.
 for truth in DiffusionTreePrior(0, 0, 2), DiffusionTreePrior(0.5, 2, 2):
     tree = truth.sample(80, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = DiffusionTree(n_warmup=200, n_draws=200, n_chains=1)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = DiffusionTree(n_draws=200, n_chains=1)
         model.fit(tree.diffuse(50, random_state=0)[:80])
     found = float(model.trace_["n_branch_points"].mean())
-    print(f"{tree}: the posterior mean is {found:.0f}")
+    print(f"{tree}: the posterior mean is {found:.0f}", *(x.message for x in caught))
     assert abs(found - (len(tree.parent) - 81)) < 20

@@ -129,6 +129,18 @@ def test_geweke_passes(sample_factor):
     assert scores(250 * sample_factor).max() < 4
 
 
+@pytest.mark.parametrize("fault", [False, True])
+def test_the_tail_and_the_sizes_move_together(fault, sample_factor, monkeypatch):
+    """Any resizing is valid, so the move is left alone, with a far bolder one."""
+    monkeypatch.setattr(tails, "_log_size", lambda tail, D: -6 * tail)
+    for name in "resample", "split_merge":
+        monkeypatch.setattr(sampler, name, lambda *_: None)
+    if fault:
+        monkeypatch.setattr(tails, "log_resized", lambda *x: 8 * x[3])
+    worst = scores(100 * sample_factor).max()
+    assert worst > 5 if fault else worst < 4
+
+
 # Each takes a function's arguments, and gets one wrong.
 FAULTS = {
     "α miscounts": (sampler, "draw_concentration", lambda *x: (*x[:3], x[3] + 2, x[4])),
@@ -144,7 +156,6 @@ FAULTS = {
         lambda *x: (*x[:3], x[3] / 20, x[4]),
     ),
     "w forgets D": (tails, "draw_scale", lambda *x: (*x[:2], 0, x[3])),
-    "Σ is resized for free": (tails, "log_student", lambda *x: (*x[:4], -x[4])),
     "gaps stray": (augmentation, "condition", lambda *x: (*x[:3], 3 * x[3], x[4])),
 }
 

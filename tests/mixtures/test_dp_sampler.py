@@ -164,9 +164,12 @@ def test_clusters_that_a_screen_sets_aside_are_drawn_as_often_as_they_should(
     assert stats.chisquare(counts, counts.sum() * expected)[1] > 1e-4
 
 
+SHORT = {"n_warmup": 200, "n_draws": 1000}
+
+
 def test_the_summaries_match_enumeration(six):
     model = DirichletProcessMixture(
-        0.25, concentration=0.8, family=six.family, prior=six.prior, n_warmup=10
+        0.25, concentration=0.8, family=six.family, prior=six.prior, **SHORT
     ).fit(six.X)
     log_joints, z = six.log_joints(0.8, 0.25), np.array(six.partitions)
     probabilities, new = softmax(log_joints), six.X[:, ::-1]
@@ -190,7 +193,7 @@ def test_the_concentration_has_its_exact_posterior_mean(six):
         return np.exp(logs) @ likelihoods * np.exp(-excess) * np.array([1, excess])
 
     mass, first = quad_vec(moments, 0, 25, epsrel=1e-4)[0]
-    model = DirichletProcessMixture(0.4, prior=six.prior).fit(six.X)
+    model = DirichletProcessMixture(0.4, prior=six.prior, **SHORT).fit(six.X)
     assert model.concentration_ == pytest.approx(first / mass - 0.4, abs=0.1)
 
 
@@ -204,7 +207,7 @@ def ten_clusters(n_rows):
 @pytest.mark.filterwarnings("error")
 def test_chains_from_one_cluster_and_from_many_agree_on_10000_rows():
     X, truth = ten_clusters(10_000)
-    model = DirichletProcessMixture().fit(X)
+    model = DirichletProcessMixture(**SHORT).fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.99
     assert model.n_clusters_ == 10
 
@@ -233,5 +236,5 @@ def test_the_discount_has_its_exact_posterior_mean(six, alpha):
     exact = (
         softmax([logsumexp(six.log_joints(alpha, d)) for d in discounts]) @ discounts
     )
-    model = DirichletProcessMixture(None, alpha, prior=six.prior).fit(six.X)
+    model = DirichletProcessMixture(None, alpha, prior=six.prior, **SHORT).fit(six.X)
     assert model.discount_ == pytest.approx(exact, abs=0.03)

@@ -112,9 +112,8 @@ def log_prior(
 ) -> float:
     """Return the log density of a tree's shape and clock times."""
     total, slopes = prior_terms(parent, n, discount, concentration)
-    return (
-        total + (len(parent) - n - 1) * math.log(rate) - rate * slopes[n:] @ clock[n:]
-    )
+    total += (len(parent) - n - 1) * math.log(rate)
+    return total - rate * exposure(slopes, clock, n)
 
 
 def draw_tree(

@@ -142,12 +142,11 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
 
     @property
     def _budget(self) -> int:  # type: ignore[override]
-        """A sweep costs about n (1 + D² / 100) + 60. The runner allows for n > 300."""
+        """Go by a sweep's measured cost. The runner allows for rows past 300."""
         n, D = self._data.n_rows, self.n_features_in_
-        work = 7e6 * np.clip(n / 500, 1, 2)
-        return int(
-            np.clip(work / (min(n, 300) * (1 + D**2 / 100) + 60) - 700, 250, 2e4)
-        )
+        gapped = np.isnan(self._data.parts[0]).any(axis=1).mean()
+        cost = min(n, 300) * (1 + D**2 / 100 + 3.5 * gapped) + 60
+        return int(np.clip(7e6 * np.clip(n / 500, 1, 2) / cost - 800, 250, 20_000))
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:

@@ -206,15 +206,12 @@ class ProbabilisticMatrixFactorization(
         draws = [*map(_Draw.of, kept)] or self._draws
         means = np.array([each["mean"] for each in kept] or [0.0])
         names = "noise", "user_scale", "item_scale", "factor_scale"
-        sizes = {name: [scale * each[name] for each in kept] for name in names}
+        sizes = {name: named([scale * x[name] for x in kept]) for name in names}
         of_users = np.array([each.users[:-1, 0] for each in draws]) - means[:, None]
         of_items = np.array([each.items[:-1, 0] for each in draws], float)
         parameters = {
             "mean": named(centre + scale * means),
-            **{
-                k: named(x)
-                for k, x in (sizes if kept else {"noise": [self.noise_]}).items()
-            },
+            **(sizes if kept else {"noise": named([self.noise_])}),
             "user_bias": named(scale * of_users, user=self.users_),
             "item_bias": named(scale * of_items, item=self.items_),
         }

@@ -13,6 +13,7 @@ factors' 1 / 2r, where r is gamma with shape 1/2. So they can also all shrink to
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.numerics.arrays import Array, Rng
@@ -79,7 +80,8 @@ def step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> Stat
     i, j = data.users.owners(), data.users.partners
     errors = find_errors(i, j, data.users.ratings, *vectors(state))
     precisions = precision * weights[0][i] * weights[1][j]
-    rate = rng.gamma((1 + K) / 2) / (prior.spread / max(K, 1) + scales[2:] @ scales[2:])
+    total = prior.spread / max(K, 1) + float(scales[2:] @ scales[2:])
+    rate = rng.gamma((1 + K) / 2) / total
     draw_terms(rng, i, j, precisions, errors, users, items, scales, rate)
     for biases, scale in (users[0], scales[0]), (items[1], scales[1]):
         # What μ gains the biases lose, so only their priors have a say.
@@ -87,7 +89,7 @@ def step(rng: Rng, state: State, data: Data, prior: Prior, tuning: None) -> Stat
         shift = rng.normal(doubt * (biases.sum() - scale * mean), doubt**0.5)
         biases -= shift
         mean += scale * shift
-    state = state._replace(mean=mean, error=errors @ errors / len(errors))
+    state = state._replace(mean=mean, error=float(errors @ errors) / len(errors))
     if prior.precision is not None:
         return state
     return _draw_noise(rng, state, data, prior, i, errors**2)
@@ -110,16 +112,16 @@ def _draw_vectors(rng: Rng, state: State, data: Data) -> None:
 
 
 def _draw_noise(
-    rng: Rng, state: State, data: Data, prior: Prior, owners: Array, squares: Array
+    rng: Rng, state: State, data: Data, prior: Prior, owners: NDArray, squares: Array
 ) -> State:
     codes, (precision, weights, tails) = (owners, data.users.partners), state[4:7]
     for s in () if prior.equal_noise else (0, 1):
         counts, others = np.diff(data[s].starts), weights[1 - s][codes[1 - s]]
-        sums = precision * np.bincount(codes[s], others * squares, len(counts))
+        sums: NDArray = precision * np.bincount(codes[s], others * squares, len(counts))
         drawn, tails[s] = draw_weights(rng, counts, sums, tails[s])
         factor = draw_transfer(rng, drawn, tails[s], precision, prior.floor)
         weights[s][:], precision = factor * drawn, precision / factor
-    total = (weights[0][codes[0]] * weights[1][codes[1]]) @ squares
+    total = float((weights[0][codes[0]] * weights[1][codes[1]]) @ squares)
     precision = draw_precision(rng, len(squares), total, precision, prior.floor)
     return state._replace(precision=precision)
 

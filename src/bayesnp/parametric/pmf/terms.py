@@ -60,9 +60,9 @@ def _draw_term(
     """Return s, with s² ~ Gamma(1/2, rate), and overwrite ``own`` and ``errors``."""
     p, b = np.zeros(len(own)), np.zeros(len(own))
     for t in range(len(errors)):
-        i, v = np.uintp(codes[t]), other[np.uintp(partners[t])]
-        p[i] += precisions[t] * v * v
-        b[i] += precisions[t] * v * errors[t]
+        code, v = np.uintp(codes[t]), other[np.uintp(partners[t])]
+        p[code] += precisions[t] * v * v
+        b[code] += precisions[t] * v * errors[t]
     for i in range(len(own)):
         b[i] += p[i] * scale * own[i]
     variance, log = scale**2, _log_density(p, b, scale**2, rate)
