@@ -138,7 +138,7 @@ limit.rename_axis("K").to_frame("log probability").T.round(3)
 # their clusters. The Metropolis–Hastings rule decides. We try both samplers on ten
 # clusters, under a fixed prior. One chain starts from a single cluster, and the other
 # from a rough [variational fit](#two-ways-to-avoid-sampling). We keep every sweep from
-# the first, to watch them meet, so the fits are right to warn.
+# the first, to watch them meet, so a fit warns if they take long to.
 
 # %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
@@ -152,7 +152,7 @@ for name, n in {"Gibbs alone": 0, "with split–merge moves": 10}.items():
     with warnings.catch_warnings(record=True, action="always") as caught:
         chains.set_params(n_split_merges=n).fit(blobs)
     log_joints[name] = chains.trace_["log_joint"] / 5000
-    print(f"{name}:", *(each.message for each in caught))
+    print(f"{name}:", *[each.message for each in caught] or ["no warning"])
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "dpm-mixing", "caption": "With split–merge moves, the two chains meet sooner. Until they do, a fit warns that they disagree."}, "image": {"alt": "Two panels of log joint probability against the sweep, each with two chains. With Gibbs alone the chain from one cluster climbs in slow steps. With split-merge moves it soon joins the other."}}
 _, axes = plt.subplots(1, 2, sharey=True, figsize=(7, 2.7))

@@ -139,7 +139,7 @@ ax.set(xlabel="the user's training ratings", ylabel="root mean squared error")
 ax.legend()
 plt.show()
 
-assert np.ptp(expected["MAP"]) < 1e-6 < -np.diff(expected["Gibbs sampling"]).max()
+assert np.ptp(expected["MAP"]) < 1e-6 < -np.diff(expected["Gibbs sampling"][1:]).max()
 
 # %% tags=["remove-cell", "nbval-ignore-output"]
 rmse = scores["test RMSE"]

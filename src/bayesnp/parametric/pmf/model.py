@@ -204,7 +204,7 @@ class ProbabilisticMatrixFactorization(
         (users, items, y), (centre, scale) = self._training, self._units
         kept = kept_draws(self._run, n) if self._run else []
         draws = [*map(_Draw.of, kept)] or self._draws
-        means = np.array([each["mean"] for each in kept] or [0.0])
+        means = np.array([each["mean"] for each in kept]) if kept else np.zeros(1)
         names = "noise", "user_scale", "item_scale", "factor_scale"
         sizes = {name: named([scale * x[name] for x in kept]) for name in names}
         of_users = np.array([each.users[:-1, 0] for each in draws]) - means[:, None]
