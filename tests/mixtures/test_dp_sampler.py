@@ -207,7 +207,7 @@ def ten_clusters(n_rows):
 @pytest.mark.filterwarnings("error")
 def test_chains_from_one_cluster_and_from_many_agree_on_10000_rows():
     X, truth = ten_clusters(10_000)
-    model = DirichletProcessMixture(**SHORT).fit(X)
+    model = DirichletProcessMixture().fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.99
     assert model.n_clusters_ == 10
 

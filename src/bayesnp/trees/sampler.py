@@ -26,6 +26,8 @@ from bayesnp.trees.tree import Tree
 from bayesnp.trees.whitening import Rotation
 
 N_NEIGHBOURS = 30
+#: A row's fills and its place hold each other back, so a sweep repeats both.
+GAP_ROUNDS = 4
 _NO_ROTATION = Rotation()
 
 
@@ -123,14 +125,15 @@ def step(rng: Rng, state: State, rows: Rows, fixed: Fixed, tuning: None) -> Stat
     """Make one sweep."""
     parent, clock, discount, concentration, rate, scale, noise, shifts = state
     X, (n, D) = filled(rows, state), rows.X.shape
-    if len(shifts):
-        height, matrix = heights(clock, scale), rows.rotation.matrix
-        draw_gaps(rng, parent, height, noise, X, rows.gaps, matrix, shifts)
     terms, scratch = tabulate(n, discount, concentration, rate), make_scratch(n, D)
-    nodes, weighted = unpack(parent, clock, X, scale, noise)
-    move_subtrees(rng, nodes, weighted, terms, rows.neighbours, scratch, n)
-    parent, clock = pack(nodes)
-    move_times(rng, parent, clock, terms.hazard, X, scale, noise)
+    for _ in range(GAP_ROUNDS if len(shifts) else 1):
+        if len(shifts):
+            height, matrix = heights(clock, scale), rows.rotation.matrix
+            draw_gaps(rng, parent, height, noise, X, rows.gaps, matrix, shifts)
+        nodes, weighted = unpack(parent, clock, X, scale, noise)
+        move_subtrees(rng, nodes, weighted, terms, rows.neighbours, scratch, n)
+        parent, clock = pack(nodes)
+        move_times(rng, parent, clock, terms.hazard, X, scale, noise)
     state = State(parent, clock, discount, concentration, rate, scale, noise, shifts)
     return move_hyperparameters(rng, state, X, fixed)
 

@@ -146,7 +146,8 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
         n, D = self._data.n_rows, self.n_features_in_
         gapped = np.isnan(self._data.parts[0]).any(axis=1).mean()
         cost = min(n, 300) * (1 + D**2 / 100 + 3.5 * gapped) + 60
-        return int(np.clip(7e6 * np.clip(n / 500, 1, 2) / cost - 800, 250, 20_000))
+        draws = 7e6 * max(n / 500, 1) ** 0.5 / cost - 800
+        return int(np.clip(draws, 250, max(20_000, 20 * n)))
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
