@@ -100,7 +100,7 @@ def test_text_and_gaps_are_fitted_and_filled(model):
 
 @each_model
 def test_scattered_gaps_are_filled_and_integrated_out(model):
-    if isinstance(model, DiffusionTree):  # Its fills take longer to average out.
+    if isinstance(model, DiffusionTree):  # Its fills mix slowly: see book/limits.md.
         model.set_params(n_warmup=300, n_draws=300)
     table = MEASURED.mask(np.random.default_rng(0).random(MEASURED.shape) < 0.15)
     errors = ((model.fit(table).reconstruction_ - MEASURED) / MEASURED.std()) ** 2

@@ -188,7 +188,7 @@ class DiffusionTree(
     def _budget(self) -> int:  # type: ignore[override]
         """A sweep costs in proportion to n (D + 17). The runner allows for n > 300."""
         n, D = self._scaled.shape
-        work = 7e6 if np.isnan(self._numbers).any() else 22e6
+        work = 6e6 if np.isnan(self._numbers).any() else 22e6
         return int(np.clip(work / min(n, 300) / (D + 17) - 500, 250, 10_000))
 
     def _summarise(self, run: Run) -> None:
