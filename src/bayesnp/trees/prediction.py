@@ -9,11 +9,11 @@ from bayesnp.numerics.batches import row_batches
 from bayesnp.numerics.jit import njit
 from bayesnp.numerics.special import log_sum_exp
 from bayesnp.trees.branching import count_leaves
-from bayesnp.trees.hyperparameters import State
-from bayesnp.trees.messages import downward, on_edge, upward
-from bayesnp.trees.sampler import Rows
+from bayesnp.trees.messages import downward, heights, on_edge, upward
+from bayesnp.trees.sampler import Rows, filled
+from bayesnp.trees.state import State
 
-_TIMES_PER_EDGE = 3
+TIMES_PER_EDGE = 3
 _BATCH_ENTRIES = 10**6
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -32,14 +32,15 @@ def log_predictive(states: list[State], rows: Rows, new: Array) -> Array:
     for index, state in enumerate(states):
         # Each tree takes its times at other quantiles, so together they cover all.
         offset = (0.5 + index * _GOLDEN) % 1
-        weight, mean, variance = components(*state[:7], rows.filled(state), offset)
+        weight, mean, variance = components(*state[:7], filled(rows, state), offset)
         for members, project, log_jacobian in groups:
-            logs = _log_mixture(project(new[members]), weight, project(mean), variance)
+            logs = log_mixture(project(new[members]), weight, project(mean), variance)
             total[members] = np.logaddexp(total[members], logs + log_jacobian)
     return total - math.log(len(states))
 
 
-def _log_mixture(X: Array, weight: Array, mean: Array, variance: Array) -> Array:
+def log_mixture(X: Array, weight: Array, mean: Array, variance: Array) -> Array:
+    """Return each row's log density under a mixture of round Gaussians."""
     level = X.shape[1] * np.log(math.tau * variance) + (mean**2).sum(1) / variance
     level, squares = np.log(weight) - level / 2, (X**2).sum(axis=1, keepdims=True)
     batches = row_batches(len(X), len(weight), _BATCH_ENTRIES)
@@ -67,16 +68,19 @@ def components(
     evenly spaced quantiles of the time of leaving. The weights add up to one.
     """
     (n, D), n_nodes = X.shape, len(parent)
-    height, size, rates = np.empty(n_nodes), count_leaves(parent, n), np.empty(n + 1)
+    height, size, rates = (
+        heights(clock, scale),
+        count_leaves(parent, n),
+        np.empty(n + 1),
+    )
     n_children = np.zeros(n_nodes)
     for node in range(n_nodes):
-        height[node] = scale**2 * math.exp(-clock[node])
         n_children[parent[node]] += node < n_nodes - 1
     for m in range(1, n + 1):
         rates[m], rate = rate, rate * (m - discount) / (m + 1 + concentration)
     precision, weighted, _ = upward(parent, height, X, noise)
     outside, doubt, reach = np.zeros((n_nodes, D)), np.zeros(n_nodes), np.ones(n_nodes)
-    most, k = (_TIMES_PER_EDGE + 1) * n_nodes, 0
+    most, k = (TIMES_PER_EDGE + 1) * n_nodes, 0
     weight, mean, variance = np.empty(most), np.empty((most, D)), np.empty(most)
 
     for node in range(n_nodes - 2, -1, -1):
@@ -90,11 +94,11 @@ def components(
             enter *= (m - discount) / (size[above] + concentration)
         leave = -math.expm1(-rates[m] * (clock[node] - clock[above]))
         reach[node] = enter * (1 - leave)
-        for place in range(_TIMES_PER_EDGE + (node >= n)):
-            if place < _TIMES_PER_EDGE:
-                quantile = leave * (place + offset) / _TIMES_PER_EDGE
+        for place in range(TIMES_PER_EDGE + (node >= n)):
+            if place < TIMES_PER_EDGE:
+                quantile = leave * (place + offset) / TIMES_PER_EDGE
                 level = height[above] * math.exp(math.log1p(-quantile) / rates[m])
-                weight[k] = enter * leave / _TIMES_PER_EDGE
+                weight[k] = enter * leave / TIMES_PER_EDGE
             else:
                 level, room = height[node], concentration + n_children[node] * discount
                 weight[k] = reach[node] * room / (m + concentration)

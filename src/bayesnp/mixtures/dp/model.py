@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.options import Share, one_of, read_count, whole
+from bayesnp.base.options import Count, Natural, Share, one_of, read_count, whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.columns import FamilyOption
@@ -74,8 +74,9 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
         The most clusters that "variational" can use.
     n_warmup, n_draws, n_chains, random_state, n_jobs, progress, checkpoint
         The :ref:`options of every sampler <sampler-options>`. The chains start by
-        turns from a rough variational fit and from one cluster. "variational" uses only
-        ``random_state``.
+        turns from a rough variational fit and from one cluster. By default they draw
+        until they agree, or for about 20 seconds on a few hundred rows. "variational"
+        uses only ``random_state``.
 
     Attributes
     ----------
@@ -139,6 +140,17 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
     inference: Annotated[str, one_of("mcmc", "variational")] = "mcmc"
     n_split_merges: Annotated[int, whole(0, 1000)] | None = None
     max_clusters: int = 20
+    n_warmup: Natural = 500
+    n_draws: Count | None = None
+
+    @property
+    def _budget(self) -> int:  # type: ignore[override]
+        """Go by a sweep's measured cost. The runner allows for rows past 300."""
+        n, D = self._data.n_rows, self.n_features_in_
+        gapped = np.isnan(self._data.parts[0]).any(axis=1).mean()
+        cost = min(n, 300) * (1 + D**2 / 100 + 3.5 * gapped) + 60
+        draws = 7e6 * max(n / 500, 1) ** 0.5 / cost - 800
+        return int(np.clip(draws, 250, max(20_000, 20 * n)))
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
