@@ -75,7 +75,13 @@ def _hold_back(train: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return train.drop(held.index), held
 
 
-_real = partial(ProbabilisticMatrixFactorization, n_warmup=100, n_draws=250, n_chains=1)
+_real = partial(
+    ProbabilisticMatrixFactorization,
+    equal_noise=True,
+    n_warmup=100,
+    n_draws=250,
+    n_chains=1,
+)
 _binary = partial(BinaryMatrixFactorization, n_warmup=50, n_draws=100)
 
 CANDIDATES = {

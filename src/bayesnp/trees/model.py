@@ -20,6 +20,7 @@ from bayesnp.base.ties import jitter
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.inference.chains.stopping import budget_for
 from bayesnp.inference.summaries.partitions import by_size
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.batches import row_batches
@@ -184,12 +185,12 @@ class DiffusionTree(
         check_is_fitted(self)
         return self.tree_.to_newick(self.row_names_ if labels is None else labels)
 
-    @property
-    def _budget(self) -> int:  # type: ignore[override]
-        """A sweep costs in proportion to n (D + 17). The runner allows for n > 300."""
+    def _most_draws(self, data: Any) -> int:
+        """A sweep costs in proportion to n (D + 17)."""
         n, D = self._scaled.shape
         work = 6e6 if np.isnan(self._numbers).any() else 22e6
-        return int(np.clip(work / min(n, 300) / (D + 17) - 500, 250, 10_000))
+        draws = np.clip(work / min(n, 300) / (D + 17) - 500, 250, 10_000)
+        return budget_for(data, int(draws))
 
     def _summarise(self, run: Run) -> None:
         self.trees_ = [as_tree(_state(draw)) for draw in run.interleaved()]

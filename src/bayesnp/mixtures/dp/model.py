@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from bayesnp.families.columns import FamilyOption
 from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
+from bayesnp.inference.chains.stopping import budget_for
 from bayesnp.inference.summaries import partitions
 from bayesnp.mixtures.base import Dof
 from bayesnp.mixtures.concentration import Grid
@@ -143,14 +144,13 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
     n_warmup: Natural = 500
     n_draws: Count | None = None
 
-    @property
-    def _budget(self) -> int:  # type: ignore[override]
-        """Go by a sweep's measured cost. The runner allows for rows past 300."""
+    def _most_draws(self, data: Any) -> int:
+        """Go by a sweep's measured cost. ``budget_for`` allows for many rows."""
         n, D = self._data.n_rows, self.n_features_in_
         gapped = np.isnan(self._data.parts[0]).any(axis=1).mean()
         cost = min(n, 300) * (1 + D**2 / 100 + 3.5 * gapped) + 60
         draws = 7e6 * max(n / 500, 1) ** 0.5 / cost - 800
-        return int(np.clip(draws, 250, max(20_000, 20 * n)))
+        return budget_for(data, int(np.clip(draws, 250, max(20_000, 20 * n))))
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:

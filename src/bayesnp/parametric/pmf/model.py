@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from itertools import count
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -164,12 +164,10 @@ class ProbabilisticMatrixFactorization(
         lower, upper = self._units.restore(np.hstack(ends))
         return lower, upper
 
-    @property
-    def _budget(self) -> int:  # type: ignore[override]
-        """A sweep costs about n (K + 3) + 30,000. The runner divides by n / 300."""
+    def _most_draws(self, data: Any) -> int:
+        """A sweep costs about n (K + 3) + 30,000."""
         n = len(self._training[2])
-        draws = min(1.3e9 / (n * (self.n_factors + 3) + 30_000), 15_000)
-        return int(draws * max(n / 300, 1))
+        return int(np.clip(1.3e9 / (n * (self.n_factors + 3) + 30_000), 1000, 15_000))
 
     def _codes(self, X: ArrayLike) -> list[Indices]:
         check_is_fitted(self)
