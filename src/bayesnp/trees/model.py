@@ -118,7 +118,6 @@ class DiffusionTree(
     whiten: bool = False
     n_clusters: Count | None = None
     n_warmup: int = 400
-    n_draws: Count | None = None
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:

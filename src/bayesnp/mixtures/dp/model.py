@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.options import Count, Natural, Share, one_of, read_count, whole
+from bayesnp.base.options import Natural, Share, one_of, read_count, whole
 from bayesnp.base.warning import warn
 from bayesnp.conjugate import Conjugate
 from bayesnp.families.columns import FamilyOption
@@ -142,7 +142,6 @@ class DirichletProcessMixture(SamplingOptions, InfiniteMixture):
     n_split_merges: Annotated[int, whole(0, 1000)] | None = None
     max_clusters: int = 20
     n_warmup: Natural = 500
-    n_draws: Count | None = None
 
     def _most_draws(self, data: Any) -> int:
         """Go by a sweep's measured cost. ``budget_for`` allows for many rows."""

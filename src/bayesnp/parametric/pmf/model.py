@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bayesnp.base.fitting import all_or_nothing, estimator
-from bayesnp.base.options import Count, between, one_of, read_positive, whole
+from bayesnp.base.options import between, one_of, read_positive, whole
 from bayesnp.base.pairs import read_pairs
 from bayesnp.base.scaling import Units
 from bayesnp.base.targets import Regressor, read_real_targets
@@ -105,7 +105,6 @@ class ProbabilisticMatrixFactorization(
     penalty: Annotated[float, between(1e-6, 1e12)] = 10.0
     noise: float | None = None
     equal_noise: bool = False
-    n_draws: Count | None = None
     n_chains: int = 2
 
     @all_or_nothing
