@@ -11,7 +11,11 @@ from bayesnp.gp import GPClassifier
 from bayesnp.kernels import RBF
 from bayesnp.mixtures import DirichletProcessMixture, VariationalGaussianMixture
 from bayesnp.multioutput import CoregionalGP, GPRegressionNetwork, SparseConvolvedGP
-from bayesnp.parametric import BayesianLinearRegression, SubsetAveragedRegression
+from bayesnp.parametric import (
+    BayesianLinearRegression,
+    ProbabilisticMatrixFactorization,
+    SubsetAveragedRegression,
+)
 from bayesnp.sequences import BayesianChangepoints, FactorialHMM, FiniteHMM, InfiniteHMM
 from bayesnp.workflow.curves import mixture_interval
 
@@ -96,7 +100,9 @@ def test_new_rows_have_the_tables_labels_times_and_constants():
         day=pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(rng.normal(size=160), "D"),
         site=7.0,
     )
-    new = VariationalGaussianMixture().fit(table).sample(500, 0)[0]
+    model = VariationalGaussianMixture().fit(table)
+    assert (model.parameter_draws()["mean"].sel(feature="site") == 7).all()
+    new = model.sample(500, 0)[0]
     assert np.mean((new["kind"] == "high") == (new["flow"] > 540)) > 0.95
     assert new["on"].dtype == bool and (new["site"] == 7).all()
     assert abs(new["day"].median() - table["day"].median()) < pd.Timedelta(days=0.5)
@@ -161,3 +167,13 @@ def test_the_networks_density_holds_up_with_hundreds_of_outputs():
     )
     variational, sampled = (fit.log_predictive(x[1::2], Y[1::2]).mean() for fit in fits)
     assert abs(sampled - variational) < 2
+
+
+def test_new_users_differ_from_each_other():
+    users, items = np.divmod(np.arange(300), 10)
+    ratings = rng.normal(rng.normal(0, 2, 30)[users], 0.1)
+    model = ProbabilisticMatrixFactorization(0, **SHORT).fit(
+        np.c_[users, items], ratings
+    )
+    new = model.sample_y(np.c_[100 + np.arange(100) // 2, np.zeros(100, int)], 5, 0)
+    assert new.std(axis=0).min() > 1 and abs(new[::2] - new[1::2]).mean() < 0.3

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.covariance import WishartProcess
+from bayesnp.features import LinearGaussianIBP
 from bayesnp.gp import GPClassifier, GPRegressor, SparseGPRegressor
 from bayesnp.kernels import RBF
 from bayesnp.mixtures import (
@@ -143,3 +144,32 @@ def test_the_wishart_processes_draws_average_to_its_predictive_density():
     logs = model.to_arviz()["log_likelihood"]["Y"]
     found = np.log(np.exp(logs).mean(["chain", "draw"]))
     assert_allclose(found, model.log_predictive(times, Y), atol=0.1)
+
+
+UNTIDY = [
+    VariationalGaussianMixture(),
+    FactorAnalyzers(1, 2),
+    FiniteHMM(2),
+    BayesianChangepoints(),
+]
+
+
+@pytest.mark.parametrize("model", UNTIDY, ids=repr)
+def test_a_constant_column_hardly_moves_the_score(model):
+    plain, padded = (estimated(model.fit(x)) for x in (GROUPS, np.c_[GROUPS, [5] * 60]))
+    assert abs(np.mean(padded - plain)) < 0.2
+
+
+def test_every_family_charges_about_the_same_for_a_wild_value():
+    table = GROUPS.copy()
+    table[10, 1] = 1e7
+    assert np.ptp([estimated(model.fit(table))[10] for model in UNTIDY]) < 8
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_feature_of_one_row_does_not_predict_that_row():
+    rng = np.random.default_rng(0)
+    table = rng.normal((rng.random((40, 2)) < 0.5) @ rng.normal(0, 2, (2, 12)), 0.3)
+    table[0] += rng.normal(0, 2, 12)
+    model = LinearGaussianIBP(n_warmup=150, n_draws=100, n_chains=2)
+    assert abs(estimated(model.fit(table))[0] - refitted(model, table, rows=[0])) < 2

@@ -57,9 +57,8 @@ def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
     X, Z, blocks = make_block_images(n_images, noise, task.repeat)
     options: dict[str, Any] = BLOCK_METHODS[task.method] | {"random_state": task.seed}
     options |= {"standardize": False, "robust": False}
-    LinearGaussianIBP(**options | {"n_warmup": 1, "n_draws": 1}).fit(
-        X[:10]
-    )  # Compiles.
+    compiling = LinearGaussianIBP(**options).set_params(n_warmup=1, n_draws=1)
+    compiling.fit(X[:10])
     start = time.process_time()
     model = LinearGaussianIBP(**options).fit(X)
     seconds = time.process_time() - start

@@ -26,6 +26,7 @@ class Measurements(NamedTuple):
     outliers: Mask  # (N, D)
     least_variances: Array  # (D,)
     is_shared: bool
+    given: Array  # (N, D), with the outliers as they were
 
 
 def read_measurements(model: Any, X: Any) -> Measurements:
@@ -34,7 +35,7 @@ def read_measurements(model: Any, X: Any) -> Measurements:
     A given ``noise`` or ``weight_scale`` is one number for all the columns, so they
     then share one scale.
     """
-    X = read_inputs(model, X, reset=True, allow_nan=True)
+    given = X = read_inputs(model, X, reset=True, allow_nan=True)
     check_observed(model, X)
     outliers = find_outliers(X) if model.robust else np.zeros(X.shape, bool)
     X = np.where(outliers, np.nan, X)
@@ -49,7 +50,7 @@ def read_measurements(model: Any, X: Any) -> Measurements:
     observed = ~np.isnan(X)
     values = np.ascontiguousarray(np.where(observed, (X - centre) / scales, 0.0))
     table = Table(values, np.ascontiguousarray(observed), centre, scales)
-    return Measurements(table, outliers, least, is_shared)
+    return Measurements(table, outliers, least, is_shared, given)
 
 
 def find_outliers(X: Array) -> Mask:
@@ -79,8 +80,3 @@ def tied_shares(table: Table) -> Array:
 def typical(scales: Array) -> float:
     """Return the geometric mean, in which a column's units are only a factor."""
     return float(np.exp(np.log(scales).mean()))
-
-
-def with_gaps(table: Table) -> Array:
-    """Return the table in its own units, with NaN for each gap."""
-    return np.where(table.observed, table.in_units(table.values), np.nan)

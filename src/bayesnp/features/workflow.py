@@ -1,6 +1,6 @@
 """The workflow of a model whose rows are independent, given a draw of its features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from bayesnp.base.columns import column_names
 from bayesnp.base.mixed import as_given
 from bayesnp.features.ibp.columns import Binary
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.processes.checks import check_size
 from bayesnp.workflow.draws import Draws, Observed, Parameter, kept_draws
 from bayesnp.workflow.estimator import N_DRAWS, Generative
@@ -39,7 +39,8 @@ class FeatureWorkflow(Generative):
         return kept_draws(self._fitted_run(), n)
 
     def _observed(self) -> Observed:
-        return Observed("X", self._training_rows(), column_names(self))
+        wild = getattr(self, "outliers_", False)
+        return Observed("X", self._training_rows(), column_names(self), set_aside=wild)
 
     def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
         draws, N = self._draws(rng, n), len(self._observed().values)
@@ -56,6 +57,19 @@ class FeatureWorkflow(Generative):
         return as_given(
             self, self._new_rows(rng, draws[rng.integers(len(draws))], n), {}
         )
+
+
+def without_own_features(Z: Array, log_density: Callable[[Any, Mask], Array]) -> Array:
+    """Score each row with the features that others have. Its own would flatter it.
+
+    ``log_density(rows, features)`` allows for features that are new, as those then are.
+    """
+    held = Z != 0
+    own = held & (held.sum(axis=0) == 1)
+    logs = log_density(slice(None), np.ones(Z.shape[1], bool))
+    for row in np.flatnonzero(own.any(axis=1)):
+        logs[[row]] = log_density([row], ~own[row])
+    return logs
 
 
 def matched(weights: Array, reference: Array) -> Array:

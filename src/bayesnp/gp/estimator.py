@@ -24,7 +24,7 @@ from bayesnp.kernels.options import check_times
 from bayesnp.kernels.starts import left_out
 from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.workflow.covariances import kernel_parameters
-from bayesnp.workflow.draws import Draws, Parameter
+from bayesnp.workflow.draws import Draws, Parameter, describe_chain, named
 from bayesnp.workflow.estimator import Conditional
 
 # A fit holds up to ten matrices of this many entries, at 0.8 GB each.
@@ -199,8 +199,9 @@ class GaussianProcess(SearchOptions, Conditional, BaseEstimator, ABC):
             return [], Draws(
                 {}, (), method="The hyperparameters are held at one value."
             )
-        points, method = posterior.draw(rng, n)
-        return points, Draws({}, (), method=method)
+        points, how = posterior.draw(rng, n)
+        drawn = {"point": named(points, entry=None)}
+        return points, Draws({}, (), method=describe_chain(drawn, len(points), how))
 
     def _kernel_parameters(
         self, kernels: list[Kernel], prefix: str = ""

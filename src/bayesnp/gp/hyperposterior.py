@@ -38,7 +38,7 @@ class Hyperposterior(NamedTuple):
         return cls(prior, conditioned.sites, alike)
 
     def draw(self, rng: Rng, n: int) -> tuple[list[Array], str]:
-        """Return at most n points, and say how they were drawn."""
+        """Return at most n points, with the modes taking turns, and the method."""
         size = self.prior.n_basis
         points: list[Array] = []
         n_steps = max((k for most, k in _N_DRAWS.items() if size <= most), default=0)
@@ -53,7 +53,8 @@ class Hyperposterior(NamedTuple):
                 steps = rng.standard_normal((count, len(mode.z))) @ mode.root
                 points += map(mode.prior.point, mode.z + steps)
         how = "Hamiltonian Monte Carlo" if n_steps else "Laplace's approximation"
-        return points, f"{len(points)} draws of the hyperparameters, by {how}."
+        turns = np.concatenate([(np.arange(k) + 0.5) / max(k, 1) for k in counts])
+        return [points[i] for i in np.argsort(turns, kind="stable")], how
 
     def models(self, points: Iterable[Array]) -> list[tuple[Any, Kernel]]:
         """Return the likelihood and the kernel at each point."""

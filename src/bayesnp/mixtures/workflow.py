@@ -51,7 +51,7 @@ class MixtureWorkflow(Generative):
     def _draw_posterior(self, rng: Rng, n: int) -> Draws:
         clusterings, rest = self._clusterings(n)
         draws = [Uncollapsed.draw(rng, each) for each in clusterings]
-        data, log_tails = self._blocks.encode(self._numbers)
+        data, log_tails = self._blocks.encode(self._observed().scored())
         rows = (
             (
                 each.log_likelihood(data) + log_tails,
@@ -76,7 +76,20 @@ class MixtureWorkflow(Generative):
         if "sd" in found:  # Student's scale falls short of its standard deviation.
             dofs = np.array([each.mixture.posterior.dof for each in draws])
             found["sd"].draws[...] /= np.sqrt(1 - 2 / dofs)[:, None, None]
+            self._level_constants(found)
         return {"weight": named(weights, cluster=reported.tolist())} | found
+
+    def _level_constants(self, found: dict[str, Parameter]) -> None:
+        """Undo the jitter that a learnt prior gives a column of one value."""
+        (means, axes), stds, names = (
+            found["mean"],
+            found["sd"].draws,
+            column_names(self),
+        )
+        for place, column in enumerate(self._blocks.columns[0]):
+            if self.prior is None and not np.isnan(x := self._blocks.constants[column]):
+                means[..., [*axes["feature"]].index(names[column])] = x
+                stds[..., place] = 0
 
     def _reported(self) -> Indices:
         return np.unique(self.labels_[~self.outliers_ | self.outliers_.all()])

@@ -24,7 +24,7 @@ from bayesnp.multioutput.search import Conditioner, Objective, principal_mixing
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.gaussian import draw_jointly
 from bayesnp.workflow.covariances import spreads
-from bayesnp.workflow.draws import Draws, Parameter, named
+from bayesnp.workflow.draws import Draws, Parameter, describe_chain, named
 
 # An exact fit holds up to five matrices of this side, at 0.8 GB each.
 MAX_OBSERVATIONS = 10_000
@@ -33,8 +33,9 @@ _THREADED_OBSERVATIONS = 2000
 # The search starts from the best of these, relative to the inputs' spread.
 _STRETCHES = (1, 1 / 4, 1 / 16, 1 / 64)
 _SIGNAL_SHARE = 0.8
-# Intervals for the hyperparameters need more draws than predictions do.
-_LONG_CHAIN = 100
+# Intervals for the hyperparameters need a longer chain than predictions do. These are
+# the most observed values for so many draws.
+_LONG_CHAINS = {100: 1000, 240: 400, MAX_OBSERVATIONS**2: 100}
 
 
 class JointRegression(SearchOptions, MultiOutputModel):
@@ -175,9 +176,9 @@ class JointRegression(SearchOptions, MultiOutputModel):
         (X, Y), scale, names = self._training, self._units.scale, self.output_names_
         visits, method = [(n, mode)], "The hyperparameters are held at their mode."
         if points:
-            n = min(n, _LONG_CHAIN)
+            size = np.count_nonzero(~np.isnan(Y))
+            n = min(n, max(k for most, k in _LONG_CHAINS.items() if size <= most))
             visits = [(round(n * w), x) for w, x in draws(rng, objective, mode, n)]
-            method = f"{n} draws of the hyperparameters, by Hamiltonian Monte Carlo."
         drawn = np.array(
             [x for count, x in visits for _ in range(count if points else 1)]
         )
@@ -193,6 +194,8 @@ class JointRegression(SearchOptions, MultiOutputModel):
         parameters["noise"] = named(
             scale * np.exp(drawn[:, -len(scale) :]), output=names
         )
+        if points:
+            method = describe_chain(parameters, n, "Hamiltonian Monte Carlo")
 
         def rows() -> Iterator[tuple[Array, Array]]:
             seen, logs = ~np.isnan(Y), np.zeros(len(Y))

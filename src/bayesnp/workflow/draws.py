@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bayesnp.base.mixed import Levels
+from bayesnp.inference.chains.diagnostics import summarise
 from bayesnp.inference.chains.run import Run
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.arrays import Array, Mask, Rng
 
+_ROUGH = 50
 MAXIMUM_LIKELIHOOD = "Estimates by maximum likelihood, which gives no intervals."
 VARIATIONAL = (
     "Draws from a variational posterior, whose intervals tend to be too narrow."
@@ -27,6 +29,18 @@ class Observed(NamedTuple):
     columns: Sequence = ()
     #: The labels of any column that holds codes. A vector is column 0.
     levels: Levels = {}  # noqa: RUF012
+    #: The wild values that the fit took as missing, in a shape that broadcasts.
+    set_aside: Mask | bool = False
+
+    def scored(self) -> Array:
+        """Return the table with gaps where a model's own density says nothing useful.
+
+        Those are the values set aside, and any column that holds just one, to which
+        each model would give another, arbitrary density.
+        """
+        X = np.where(self.set_aside, np.nan, self.values)
+        is_constant = np.fmin.reduce(X) == np.fmax.reduce(X)
+        return np.where(is_constant & ~is_constant.all(), np.nan, X)
 
 
 class Parameter(NamedTuple):
@@ -99,3 +113,14 @@ def any_draw(rng: Rng, run: Run) -> Quantities:
 def scalars(draws: Sequence[Quantities], *names: str) -> dict[str, Parameter]:
     """Return some of the draws' numbers as parameters."""
     return {name: named([each[name] for each in draws]) for name in names}
+
+
+def describe_chain(parameters: dict[str, Parameter], n: int, how: str) -> str:
+    """Say how n draws of some hyperparameters were made, and what they are worth."""
+    drawn = {name: x.draws[None] for name, x in parameters.items() if len(x.draws) > 1}
+    size = summarise(drawn)["ess_bulk"].min()
+    worth = f" Their least effective size is {size:.0f}" if size > 0 else ""
+    rough = ", so the intervals are only rough" * bool(size < _ROUGH)
+    return (
+        f"{n} draws of the hyperparameters, by {how}.{worth}{rough}{'.' * bool(worth)}"
+    )

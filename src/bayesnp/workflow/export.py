@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayesnp.numerics.arrays import Rng
+from bayesnp.families.gaussian_hyperprior import GaussianHyperprior
+from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.workflow.draws import Draws, Observed, Parameter
 
 if TYPE_CHECKING:
@@ -41,10 +42,11 @@ def as_tree(rng: Rng, observed: Observed, draws: Draws) -> "xr.DataTree":
     """Return the four groups. A row that is missing whole is left out."""
     import xarray as xr
 
-    name, values, columns, levels = observed
+    name, values, columns, levels, _ = observed
     seen = np.flatnonzero(~np.isnan(values).reshape(len(values), -1).all(axis=1))
     pairs = [(log[seen], new[seen]) for log, new in draws.rows]
     logs, replicates = (np.array(each, float) for each in zip(*pairs, strict=True))
+    logs += _log_wild(observed)[seen]
     logs += _TIE_BREAK * (1 + abs(logs)) * rng.standard_normal(logs.shape)
     axes = {"row": seen.tolist()} | ({"column": columns} if values.ndim == 2 else {})
     groups = {
@@ -61,6 +63,17 @@ def as_tree(rng: Rng, observed: Observed, draws: Draws) -> "xr.DataTree":
         for group in "observed_data", "posterior_predictive":
             sets[group][name].attrs["labels"] = json.dumps(labels, ensure_ascii=False)
     return xr.DataTree.from_dict(sets)
+
+
+def _log_wild(observed: Observed) -> Array:
+    """Charge for the values set aside as a mixture does for an outlier."""
+    wild = np.where(observed.set_aside, observed.values, np.nan).reshape(
+        len(observed.values), -1
+    )
+    if not (rows := ~np.isnan(wild).all(axis=1)).any():
+        return np.zeros(len(wild))
+    logs = GaussianHyperprior.of(observed.values).log_background(wild)
+    return np.where(rows, logs + np.log(rows.mean()), 0.0)
 
 
 def _labels(labels: Sequence) -> list:

@@ -54,4 +54,4 @@ def emitted(
             found["coef"] = by_draw(lagged, lag=lags, measurement=own, of=own)
     table = profiles(means, names, levels)
     name = "intercept" if "coef" in found else "mean"
-    return {name: by_draw(table.to_numpy(), feature=[*table.columns])} | found
+    return {name: by_draw(table.to_numpy(copy=True), feature=[*table.columns])} | found

@@ -50,7 +50,7 @@ _FEWEST_STEPS, _MOST_STEPS, _STEPS_TIMES_ENTRIES = 24, 150, 120_000
 _SPACING, _MAX_WIDTH = 4.0, 0.15
 # The gaps in a line, if its roots must be made afresh and if they can be kept.
 _SHORT, _LONG = 2, 7
-_MOST_KEPT_ROWS, _MOST_KEPT_ROOTS = 1000, 100
+_MOST_KEPT_ROWS, _MOST_KEPT_BYTES = 1000, 2**26
 
 
 class State(NamedTuple):
@@ -124,14 +124,16 @@ def line_through(
     so the move back is as likely to take the same line.
     """
     (D, n), size = rows.Y.shape, state.whitened.shape[1]
-    is_kept = len(direction) <= 1 and n <= _MOST_KEPT_ROWS
+    # A line's roots must fit, and with several inputs their rank may be full.
+    most_rows = _MOST_KEPT_ROWS // min(rows.X.shape[1], 3)
+    is_kept = len(direction) <= 1 and n <= most_rows
     kept = _kept_roots(fingerprint((rows.X, prior.kernel, size))) if is_kept else {}
     length, square = _LONG if is_kept else _SHORT, float(direction @ direction)
     place = float((state.theta - prior.kernel.theta) @ direction) / (square or 1)
     first = np.floor(place) - rng.integers(length)
     nodes = prior.kernel.theta + np.outer(first + np.arange(length + 1), direction)
     thetas, origin = np.where(direction > 0, nodes, state.theta), place - first
-    if len(kept) > _MOST_KEPT_ROOTS:
+    if sum(2 * root[0].nbytes for root in [*kept.values()]) > _MOST_KEPT_BYTES:
         kept.clear()
     roots = []
     for theta in thetas:
@@ -205,7 +207,7 @@ def _affordable(state: State) -> int:
     )
 
 
-@lru_cache(2)
+@lru_cache(1)
 def _kept_roots(problem: str) -> dict[bytes, Root]:
     """Return the roots made so far, by θ. They save time, and never change a draw."""
     return {}

@@ -150,6 +150,7 @@ class LinearGaussianIBP(MeanScore, LinearWorkflow, FeatureSampling, TableTransfo
         """Learn from X, of shape (n, D)."""
         measurements = read_measurements(self, X)
         self._table = table = measurements.table
+        self._numbers = measurements.given
         self.outliers_, model = measurements.outliers, self._read_options(measurements)
         self._forget_draws()
         for name in ("n_features_posterior_", "lower_bound_", "lower_bounds_"):
@@ -211,7 +212,7 @@ class LinearGaussianIBP(MeanScore, LinearWorkflow, FeatureSampling, TableTransfo
         return self.intercept_ + probabilities @ self.components_
 
     def _read_options(self, measurements: Measurements) -> Model:
-        table, _, least, is_shared = measurements
+        table, _, least, is_shared, _ = measurements
         scale = typical(table.scale)
         if not is_shared:
             # An exact fit to a column of few values would outweigh all the others.

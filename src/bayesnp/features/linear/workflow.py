@@ -7,15 +7,15 @@ import numpy as np
 
 from bayesnp.base.columns import column_names
 from bayesnp.features.linear.predictive import Features, log_density
-from bayesnp.features.measurements import with_gaps
 from bayesnp.features.workflow import (
     FeatureWorkflow,
     draw_sticks,
     matched,
     more_customers,
+    without_own_features,
 )
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.workflow.draws import Draws, Parameter, named, scalars
 
 _VARIATIONAL = (
@@ -28,7 +28,7 @@ class LinearWorkflow(FeatureWorkflow):
     """A draw's weights and noises are on the scale of the standardised table."""
 
     def _training_rows(self: Any) -> Array:
-        return with_gaps(self._table)
+        return self._numbers
 
     def _draws(self: Any, rng: Rng, n: int) -> list[Quantities]:
         if self._run is not None:
@@ -64,17 +64,27 @@ class LinearWorkflow(FeatureWorkflow):
         }
 
     def _log_likelihood(self: Any, rng: Rng, draw: Quantities) -> Array:
-        (X, observed, _, scale), noises = self._table, draw["noises"]
-        features = Features(
-            draw["weights"] / noises,
-            np.zeros((len(draw["weights"]),) * 2),
+        (X, _, _, scale), noises = self._table, draw["noises"]
+        observed, sticks = (
+            ~np.isnan(self._observed().scored()),
             draw_sticks(rng, draw["Z"]),
-            float(draw["mass"] / (len(X) + 1)),
-            float(draw["weight_scale"] / draw["noise"]) ** 2,
-            float(draw.get("dof", np.inf)),
         )
-        logs = log_density(rng, X / noises, observed, features)
-        return logs - observed @ np.log(scale * noises)
+
+        def given(rows: Any, kept: Mask) -> Array:
+            weights = draw["weights"][np.append(True, kept)] / noises
+            features = Features(
+                weights,
+                np.zeros((len(weights),) * 2),
+                sticks[kept],
+                float(draw["mass"] / len(X)),
+                float(draw["weight_scale"] / draw["noise"]) ** 2,
+                float(draw.get("dof", np.inf)),
+            )
+            return log_density(rng, X[rows] / noises, observed[rows], features)
+
+        return without_own_features(draw["Z"], given) - observed @ np.log(
+            scale * noises
+        )
 
     def _new_rows(self: Any, rng: Rng, draw: Quantities, n: int) -> Array:
         Z = more_customers(rng, draw["Z"], float(draw["mass"]), n)

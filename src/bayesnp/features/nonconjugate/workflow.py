@@ -17,9 +17,10 @@ from bayesnp.features.workflow import (
     draw_sticks,
     matched,
     more_customers,
+    without_own_features,
 )
 from bayesnp.inference.chains.sampler import Quantities
-from bayesnp.numerics.arrays import Array, Rng
+from bayesnp.numerics.arrays import Array, Mask, Rng
 from bayesnp.workflow.draws import Parameter, named
 from bayesnp.workflow.estimator import N_DRAWS
 
@@ -68,7 +69,11 @@ class EntriesWorkflow(MeanScore, FeatureWorkflow):
         return self._fitted_run().data
 
     def _log_likelihood(self: Any, rng: Rng, draw: Quantities) -> Array:
-        return self._log_density(rng, self._run.data, draw)
+        def given(rows: Any, kept: Mask) -> Array:
+            rest = {"Z": draw["Z"][:, kept], "weights": draw["weights"][kept]}
+            return self._log_density(rng, self._run.data[rows], draw | rest)
+
+        return without_own_features(draw["Z"], given)
 
     def _new_rows(self: Any, rng: Rng, draw: Quantities, n: int) -> Array:
         Z = 1.0 * more_customers(rng, draw["Z"], float(draw["mass"]), n)

@@ -123,6 +123,7 @@ class SparseFactorAnalysis(
         """Learn from X, of shape (n, D), such as samples by genes."""
         measurements = read_measurements(self, X)
         self._table, self.outliers_ = measurements[:2]
+        self._numbers = measurements.given
         model = self._read_options(measurements)
         N, D = self._table.values.shape
         self._sample_within(SAMPLER, self._table, model, 0.5 + D / 30 + N * D / 30_000)

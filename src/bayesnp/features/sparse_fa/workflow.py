@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bayesnp.base.columns import column_names
-from bayesnp.features.measurements import with_gaps
 from bayesnp.features.sparse_fa.sampler import lone_variances, shared
 from bayesnp.features.sparse_fa.summary import condition
 from bayesnp.features.workflow import (
@@ -22,7 +21,7 @@ class FactorWorkflow(FeatureWorkflow):
     """A draw is on the scale of the standardised table."""
 
     def _training_rows(self: Any) -> Array:
-        return with_gaps(self._table)
+        return self._numbers
 
     def _parameters(self: Any, draws: Sequence[Quantities]) -> dict[str, Parameter]:
         table, names = self._table, column_names(self)
@@ -39,7 +38,8 @@ class FactorWorkflow(FeatureWorkflow):
         }
 
     def _log_likelihood(self: Any, rng: Rng, draw: Quantities) -> Array:
-        (X, observed, _, scale), G = self._table, draw["loadings"]
+        (X, _, _, scale), G = self._table, draw["loadings"]
+        observed = ~np.isnan(self._observed().scored())
         logs = condition(X - draw["intercept"], observed, G, draw["noise"])[1]
         return logs - observed @ np.log(scale)
 

@@ -40,7 +40,7 @@ class AnalysersWorkflow(Generative):
         }
 
         def rows() -> Iterator[tuple[Array, Array]]:
-            data = self._encode(self._numbers)
+            data = self._encode(self._observed().scored())
             for draw in zip(weights, Cs, noises, strict=True):
                 analysers = [Analyser.given(C, draw[2]) for C in draw[1]]
                 logs = self._condition(data, analysers)[0]

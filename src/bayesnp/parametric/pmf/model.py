@@ -6,6 +6,7 @@ from itertools import count
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 from sklearn.base import BaseEstimator
@@ -224,6 +225,15 @@ class ProbabilisticMatrixFactorization(
         return Draws.of_estimates(parameters, (new for _, new in rows()), method)
 
     def _simulate_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
-        codes, chosen = self._codes(X), np.resize(rng.permutation(len(self._draws)), n)
-        new = [rng.normal(*self._draws[k].at(*codes)) for k in chosen]
+        codes, new = self._codes(X), []
+        distinct = [pd.factorize(column)[0] for _, column in pd.DataFrame(X).items()]
+        for k in np.resize(rng.permutation(len(self._draws)), n):
+            # The known users, or items, are draws from the prior of each new one.
+            stand_ins = (
+                np.where(
+                    own < len(known), own, rng.integers(len(known), size=len(own))[each]
+                )
+                for own, known, each in zip(codes, self._labels, distinct, strict=True)
+            )
+            new.append(rng.normal(*self._draws[k].at(*stand_ins)))
         return self._units.restore(np.array(new))

@@ -19,7 +19,8 @@ class SegmentsWorkflow(Generative):
     """The reported segments are those of ``states_``. New rows continue the last."""
 
     def _observed(self: Any) -> Observed:
-        return Observed("X", self._timeline.to_rows(self._values), column_names(self))
+        values = self._timeline.to_rows(self._values)
+        return Observed("X", values, column_names(self), set_aside=self.outliers_)
 
     def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
         series, names, to_rows = (
@@ -40,7 +41,7 @@ class SegmentsWorkflow(Generative):
                 yield self._draw_steps(np.random.default_rng(seed), *each)
 
         def rows() -> Iterator[tuple[Array, Array]]:
-            X = self._values
+            X = self._timeline.to_steps(self._observed().scored())
             for mean, spread in steps():
                 if is_count:
                     logs = nbinom.logpmf(X, spread, spread / (spread + mean))

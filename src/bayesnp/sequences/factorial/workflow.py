@@ -19,7 +19,8 @@ class FactorialWorkflow(Generative):
     """The reported sources are those of ``sources_``."""
 
     def _observed(self: Any) -> Observed:
-        return Observed("X", self._timeline.to_rows(self._values), column_names(self))
+        values, wild = self._timeline.to_rows(self._values), self.outliers_[:, None]
+        return Observed("X", values, column_names(self), set_aside=wild)
 
     def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
         run, table, timeline = self._fitted_run(), self._table, self._timeline
@@ -32,10 +33,11 @@ class FactorialWorkflow(Generative):
         }
 
         def rows() -> Iterator[tuple[Array, Array]]:
+            tame = np.where(table.observed, self._values, np.nan)
             for each in draws:
                 moves = draw_transitions(rng, each["paths"], first, run.prior.shape)
                 given = moves, each["weights"], table.scale * each["noise"]
-                _, transitions, logs = self._joint_chain(self._values, *given)
+                _, transitions, logs = self._joint_chain(tame, *given)
                 log = leave_one_out(logs, transitions, first)
                 new = self._steps(rng, each, moves, first)
                 yield timeline.to_rows(log), timeline.to_rows(new)

@@ -35,13 +35,20 @@ class HMMWorkflow(Generative):
 
     def _observed(self: Any) -> Observed:
         values = self._timeline.to_rows(self._values)
-        return Observed("X", values, column_names(self), self._all_levels())
+        names, wild = column_names(self), self.outliers_[:, None]
+        return Observed("X", values, names, self._all_levels(), wild)
 
     def _draw_posterior(self: Any, rng: Rng, n: int) -> Draws:
         drawn, rest = self._draw_chains(rng, n)
 
         def rows() -> Iterator[tuple[Array, Array]]:
-            steps, first = self._series(self._values, self._timeline.first)
+            observed = self._observed()
+            # A gap in a lag would take away the steps after it.
+            own = np.where(observed.set_aside, np.nan, observed.values)
+            values = self._timeline.to_steps(
+                own if len(self._recent) else observed.scored()
+            )
+            steps, first = self._series(values, self._timeline.first)
             past, to_rows = self._observed_past(), self._timeline.to_rows
             for (transitions, theta, _), _ in drawn:
                 logs = leave_one_out(
