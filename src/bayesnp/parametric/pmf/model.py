@@ -224,7 +224,7 @@ class ProbabilisticMatrixFactorization(
         method = "One optimum, by alternating least squares."
         return Draws.of_estimates(parameters, (new for _, new in rows()), method)
 
-    def _simulate_y(self, rng: Rng, X: ArrayLike, n: int) -> Array:
+    def _simulate_y(self, rng: Rng, X: Any, n: int) -> Array:
         codes, new = self._codes(X), []
         distinct = [pd.factorize(column)[0] for _, column in pd.DataFrame(X).items()]
         for k in np.resize(rng.permutation(len(self._draws)), n):
