@@ -56,7 +56,12 @@ def family(item):
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in this same hook.
 def pytest_collection_modifyitems(config, items):
     if config.getoption("verify"):
-        items[:] = [item for item in items if "sample_factor" in item.fixturenames]
+        items[:] = [
+            item
+            for item in items
+            if "sample_factor" in item.fixturenames
+            or item.get_closest_marker("at_length")
+        ]
     else:
         items[:] = [item for item in items if not item.get_closest_marker("at_length")]
     for item in items:

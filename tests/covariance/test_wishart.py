@@ -87,6 +87,7 @@ def test_missing_entries_are_integrated_out(fitted):
     assert np.mean((estimate - TRUTH) ** 2) < 0.05
 
 
+@pytest.mark.at_length
 def test_update_reaches_the_posterior_of_one_fit_to_all_rows():
     late = Y * np.where(TIMES < 150, 1, 3)
     kernel = Matern(300, nu=1.5, fixed="lengthscale")

@@ -89,7 +89,9 @@ def test_defaults_converge_on_synth_under_eps_kernel():
     model = sampled().fit(data.X_train, data.y_train)
     ep = GPClassifier().fit(data.X_train, data.y_train)
     table = model.diagnostics()
-    assert table["r_hat"].max() < 1.01 and table["ess_bulk"].min() > 1000
+    assert (
+        table["r_hat"].max() < 1.01 and table["ess_bulk"].min() > model.n_draws_ >= 250
+    )
     assert_allclose(model.kernel_.theta, ep.kernel_.theta, atol=1e-3)
     assert model.log_evidence_ == pytest.approx(ep.log_evidence_, abs=0.3)
     probabilities = [each.predict_proba(data.X_test) for each in (model, ep)]

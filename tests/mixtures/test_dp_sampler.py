@@ -205,6 +205,7 @@ def ten_clusters(n_rows):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.at_length
 def test_chains_from_one_cluster_and_from_many_agree_on_10000_rows():
     X, truth = ten_clusters(10_000)
     model = DirichletProcessMixture().fit(X)

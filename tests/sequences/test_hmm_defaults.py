@@ -111,7 +111,9 @@ def test_a_split_finds_a_state_that_no_draw_from_the_prior_would():
     assert changes(model) == [60]
 
 
-@pytest.mark.parametrize("model", [InfiniteHMM(), FiniteHMM(4)])
+@pytest.mark.parametrize(
+    "model", [pytest.param(InfiniteHMM(), marks=pytest.mark.at_length), FiniteHMM(4)]
+)
 def test_a_table_with_gaps_and_text_is_read_whole(model):
     (X, path), rng = regimes(0, 300, stay=0.97), np.random.default_rng(0)
     # Only the words tell the upper two regimes from the lower two.

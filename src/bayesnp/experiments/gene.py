@@ -41,7 +41,9 @@ FIRST, SECOND, THIRD = range(3)
 _PLAIN: dict[str, Any] = {"hyperparameters": "maximize"}
 MODELS = {
     "GPRN (VB)": GPRegressionNetwork(n_restarts=9),
-    "GPRN (MCMC)": GPRegressionNetwork(inference="mcmc", n_restarts=9, n_chains=1),
+    "GPRN (MCMC)": GPRegressionNetwork(
+        inference="mcmc", n_restarts=9, n_chains=1, n_draws=1000
+    ),
     "LMC": CoregionalGP(rank=1, **_PLAIN),
     "CMOGP": ConvolvedGP(max_iter=500, **_PLAIN),
     # With one latent function the exact SLFM is the LMC, so this is its VB form.

@@ -133,7 +133,8 @@ def predict_one(
     mean, std = model.predict(X, return_std=True)
     mean, std = (np.reshape(each, (len(each), -1))[:, j] for each in (mean, std))
     has_own = hasattr(model, "predict_interval")
-    interval = np.array(model.predict_interval(X, 0.95)) if has_own else band(mean, std)
+    ends = model.predict_interval(X, 0.95) if has_own else band(mean, std)
+    interval = np.array(ends)[..., j] if np.ndim(ends) == 3 else np.array(ends)
     return pd.Series(values, name=name), mean, interval
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.covariance.wishart.density import Model, log_density
+from bayesnp.covariance.wishart.low_rank_root import LowRankRoot
 from bayesnp.covariance.wishart.roots import Root, apply, apply_transpose
 from bayesnp.inference.mcmc.hmc import split_hamiltonian
 from bayesnp.numerics.arrays import Array, Rng
@@ -58,24 +59,46 @@ def log_factor(point: Array, line: Line) -> tuple[float, Array]:
     slope = by_U.ravel() @ change.ravel() - fall - line.curvature * gap
     by_low = apply_transpose(low, by_U).ravel()
     by_high = apply_transpose(high, by_U).ravel() if line.curvature else by_low
-    gradient = np.empty(len(point))
-    for i in range(size):
-        gradient[i] = by_low[i] + share * (by_high[i] - by_low[i])
-    for i in range(len(rest) - 1):
-        by_rest = by_scale[i] if i < n_scale else by_shift[i - n_scale]
-        gradient[size + i] = line.units[i] * by_rest
-    gradient[-1] = line.units[-1] * sign * slope
-    return value, gradient
+    by_rest = by_scale, by_shift, sign * slope
+    return value, _joined(by_low, by_high, share, line.units, *by_rest)
 
 
 @njit
+def _joined(
+    by_low: Array,
+    by_high: Array,
+    share: float,
+    units: Array,
+    by_scale: Array,
+    by_shift: Array,
+    slope: float,
+) -> Array:
+    size, n = len(by_low), len(by_scale)
+    gradient = np.empty(size + len(units))
+    for i in range(size):
+        gradient[i] = by_low[i] + share * (by_high[i] - by_low[i])
+    for i in range(len(units) - 1):
+        gradient[size + i] = units[i] * (by_scale[i] if i < n else by_shift[i - n])
+    gradient[-1] = units[-1] * slope
+    return gradient
+
+
 def follow(
     rng: Rng, start: Array, line: Line, step_size: float, n_steps: int
 ) -> tuple[Array, float, float, float]:
     """Return the next point, and the probability that the move had of acceptance.
 
-    Also return how much ``log_factor`` rose, and its first slope along the line.
+    Also return how much ``log_factor`` rose, and its first slope along the line. Each
+    size of Markov root would compile afresh, and its steps are too long to repay that.
     """
+    run = _compiled if isinstance(line.roots[0], LowRankRoot) else _follow
+    with np.errstate(all="ignore"):  # A trajectory that overflows is rejected.
+        return run(rng, start, line, step_size, n_steps)
+
+
+def _follow(
+    rng: Rng, start: Array, line: Line, step_size: float, n_steps: int
+) -> tuple[Array, float, float, float]:
     size = len(start) - len(line.units)
     point, acceptance = split_hamiltonian(
         rng, start, log_factor, size, step_size, n_steps, (line,)
@@ -83,3 +106,6 @@ def follow(
     first, gradient = log_factor(start, line)
     rise = log_factor(point, line)[0] - first
     return point, acceptance, rise, gradient[-1] / line.units[-1]
+
+
+_compiled = njit(_follow)
