@@ -214,11 +214,11 @@ densities = {"one Gaussian": single.to_arviz(), "mixture": mixture.to_arviz()}
 az.compare(densities)[["elpd", "elpd_diff", "dse"]].round()
 
 # %%
-mixture.profiles_.round(2)
+mixture.profiles_[: mixture.n_components_].round(2)
 
 # %% tags=["remove-cell"]
 assert mixture.n_components_ == 2 and mixture.outliers_.nonzero()[0].tolist() == [2]
-assert (mixture.profiles_.filter(like="sex").max(axis=1) > 0.9).all()
+assert (mixture.profiles_[:2].filter(like="sex").max(axis=1) > 0.9).all()
 
 # %% [markdown]
 # The mixture is far ahead. It finds two clusters, which are nearly the two sexes, and

@@ -61,7 +61,8 @@ def predictive_check(
     else:
         _draw_histograms(ax, sets[..., d], observed.levels.get(d))
         ax.set_xlabel(as_text(names[d]))
-    ax.legend()
+    ax.margins(y=0.2)
+    ax.legend(loc="upper center", ncols=2)
     return ax
 
 
@@ -77,7 +78,7 @@ def _draw_statistic(ax: Axes, values: Array) -> None:
     own, others = values[0], values[1:]
     share = np.mean(others > own) + np.mean(others == own) / 2
     ax.hist(others[np.isfinite(others)], 25, color=COLOURS["sky"], label="replicates")
-    ax.axvline(own, **_DATA)
+    ax.axvline(own, ymax=0.85, **_DATA)
     ax.set(ylabel="replicates", title=f"{share:.0%} of the replicates are higher")
 
 
