@@ -64,13 +64,16 @@ def move_stderr_to_terminal(notebook: NotebookNode) -> None:
 
     Readers must not lose a failure to converge, so a chapter has to catch and print it.
     """
+    faults = []
     for cell in notebook.cells:
         for output in list(cell.get("outputs", [])):
             if output.get("name") == "stderr":
-                if "ConvergenceWarning" in output.text:
-                    raise CellExecutionError(f"{cell.source}\n{output.text}", "", "")
                 print(output.text, file=sys.stderr)
                 cell.outputs.remove(output)
+                if "ConvergenceWarning" in output.text:
+                    faults.append(f"{cell.source}\n{output.text}")
+    if faults:
+        raise CellExecutionError("\n".join(faults), "", "")
 
 
 def name_cells(notebook: NotebookNode) -> None:

@@ -160,7 +160,9 @@ for name in moments.index:
 # %%
 synth = load_benchmark("synth")
 exact, *approximate = (
-    GPClassifier(RBF(0.45, 8.0), inference, optimize=False).fit(*synth[:2])
+    GPClassifier(RBF(0.45, 8.0), inference, optimize=False, n_draws=1000).fit(
+        *synth[:2]
+    )
     for inference in ("mcmc", "ep", "laplace")
 )
 ep_gap, laplace_gap = (

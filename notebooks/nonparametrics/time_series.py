@@ -29,6 +29,10 @@
 # :::
 
 # %%
+import warnings
+from contextlib import contextmanager
+from textwrap import fill
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -39,6 +43,15 @@ from bayesnp.experiments import ihmm, ihmm_simulations
 from bayesnp.sequences import BayesianChangepoints, BlockDiagonalHMM, InfiniteHMM
 
 plot.use_style()
+
+
+@contextmanager
+def printing_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught:
+        print(fill(f"Warning: {each.message}", 80), end="\n\n")
+
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
@@ -309,7 +322,8 @@ model.diagnostics().round(2)
 #
 # Here $\lambda$ is the probability of a change at each step, and a segment's parameters
 # are integrated out. That needs no sampling at all. `BayesianChangepoints` computes it,
-# and with room for every $s$ it is exact, so it makes a yardstick.
+# and with room for every $s$ it is exact, so it makes a yardstick. The
+# sampled models here and below get one short chain, and we print their warnings.
 
 # %% tags=["nbval-ignore-output"]
 log = datasets.load_well_log()
@@ -320,8 +334,9 @@ wells = {
     "Cauchy": cauchy.set_params(stickiness=0.9, inference="split_merge", **SHORT),
     "Student": InfiniteHMM("student", **SHORT),
 }
-for fit in wells.values():
-    fit.fit(log)
+with printing_warnings():
+    for fit in wells.values():
+        fit.fit(log)
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-well", "caption": "A reconstruction of the changepoint slide, below the exact model in which no state returns. Under each segmentation is the posterior probability of a change at each depth."}, "image": {"alt": "The well log three times, each over coloured bands and above spikes of probability. Cauchy emissions give a few wide bands, the exact model more, and Student emissions many narrow ones."}}
 _, axes = plt.subplots(6, figsize=(7.5, 8), sharex=True, height_ratios=[3, 1] * 3)
@@ -423,9 +438,10 @@ assert infinite["centre"].min() < finite["centre"].max()
 # simulation: two to four blocks, of three to nine states each, whose points lie mixed
 # in the plane.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 points, behaviour = ihmm_simulations.blocks(np.random.default_rng(0))
-blocks = BlockDiagonalHMM(**SHORT).fit(points[:2000])
+with printing_warnings():
+    blocks = BlockDiagonalHMM(**SHORT).fit(points[:2000])
 
 # %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-blocks", "caption": "The first simulated set. Position says little about a point's block. The model finds the blocks from the order of the points alone."}, "image": {"alt": "On the left, interleaved clumps of points in a few colours. On the right, a transition matrix with dark squares along its diagonal."}}
 _, (left, right) = plt.subplots(1, 2, figsize=(7.5, 3.2))
@@ -469,12 +485,15 @@ rand = scores.xs("adjusted_rand", level="metric").groupby(["dataset", "method"])
 rand = rand.mean().unstack().loc[["mocap poses", "mocap motions"], [*ihmm.SEGMENTERS]]
 rand.round(2)
 
-# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-mocap", "caption": "The six recordings, end to end, as a stand-in for the video slide, from chains shorter than the table's. Colours are arbitrary within each strip, so compare where they change and where they recur."}, "image": {"alt": "Two oscillating curves above four coloured strips. The strip for states of poses flickers, and the other three change in long runs, at about the same frames."}}
+# %% tags=["nbval-ignore-output"]
 poses, lengths, actions, _ = ihmm.load_mocap("poses")
 shorter = SHORT | {"n_warmup": 50, "n_draws": 50}
-by_pose = ihmm.SEGMENTERS["block-diagonal"](**shorter).fit(poses, lengths=lengths)
-by_motion = InfiniteHMM("autoregressive", **shorter)
-by_motion.fit(ihmm.load_mocap("motions")[0], lengths=lengths)
+with printing_warnings():
+    by_pose = ihmm.SEGMENTERS["block-diagonal"](**shorter).fit(poses, lengths=lengths)
+    by_motion = InfiniteHMM("autoregressive", **shorter)
+    by_motion.fit(ihmm.load_mocap("motions")[0], lengths=lengths)
+
+# %% tags=["hide-input", "nbval-ignore-output"] mystnb={"figure": {"name": "ihmm-mocap", "caption": "The six recordings, end to end, as a stand-in for the video slide, from chains shorter than the table's. Colours are arbitrary within each strip, so compare where they change and where they recur."}, "image": {"alt": "Two oscillating curves above four coloured strips. The strip for states of poses flickers, and the other three change in long runs, at about the same frames."}}
 strips = {
     "labelled actions": np.unique(actions, return_inverse=True)[1],
     "states of poses": by_pose.states_,
@@ -523,12 +542,13 @@ assert of_motions["adjusted_rand"] < 0.1 and of_motions["states_rand"] > 0.5
 # Each step has its own place in the stream of random numbers, so the draws do not
 # change.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 many = np.tile(series, (20, 1)) + rng.normal(0, 0.1, (12_000, 1))
 brief = {"n_warmup": 20, "n_draws": 20, "n_chains": 1}
-one, two = (
-    InfiniteHMM(n_threads=n, **brief).fit(many, lengths=[600] * 20) for n in (1, 2)
-)
+with printing_warnings():
+    one, two = (
+        InfiniteHMM(n_threads=n, **brief).fit(many, lengths=[600] * 20) for n in (1, 2)
+    )
 assert one.trace_.equals(two.trace_)
 
 # %% [markdown]
