@@ -113,9 +113,7 @@ def measure(name: str, model: Any, load: Callable[[], tuple]) -> dict[str, str]:
         "Sampler": type(model).__name__,
         "Data": name.rpartition("/")[2],
         "Rows": f"{len(data[0])}",
-        "Draws": f"{fit.n_draws_:,}",
         "Seconds": f"{cost['seconds']:.1f}",
-        "R-hat": f"{diagnostics['r_hat'].max():.2f}",
         "Least ESS": f"{diagnostics['ess_bulk'].min():.0f}",
         "Warned": "yes" if cost["warned"] else "no",
     }
