@@ -9,6 +9,8 @@ VENV ?= $(if $(filter bayesnp,$(notdir $(CONDA_PREFIX))),,.venv)
 NOTEBOOKS ?=
 # The folder in which _build/ is made.
 OUT ?= .
+# The cases that test-lowest runs, as a pytest -k expression. Empty means all of them.
+CASES ?=
 # How many test processes run at once.
 WORKERS ?= 2
 
@@ -54,7 +56,7 @@ test-notebooks: $(DEV_TOOLS)
 
 # These fits are too small to repay full optimisation.
 test-lowest: .venv-lowest/.installed
-	NUMBA_OPT=1 NUMBA_CACHE_DIR="$(NUMBA_CACHE_DIR)/lowest" .venv-lowest/bin/python -m pytest -n $(WORKERS) --dist loadgroup tests/contract
+	NUMBA_OPT=1 NUMBA_CACHE_DIR="$(NUMBA_CACHE_DIR)/lowest" .venv-lowest/bin/python -m pytest -n $(WORKERS) --dist loadgroup tests/contract -k "$(CASES)"
 
 test-browser: $(DEV_TOOLS) book
 	BOOK_HTML="$(OUT)/_build/html" $(BIN)python -m pytest -n $(WORKERS) -m browser tests/book

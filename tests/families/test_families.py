@@ -113,7 +113,18 @@ def test_clusters_predict_and_update_as_their_marginals_say(name):
         loops.move_row(family, cluster, 0, rows, 5, 1 - 2 * inside)
 
 
-@each_family
+@pytest.mark.parametrize(
+    "name",
+    [
+        # Each family compiles every sampler afresh, and these two are like others.
+        pytest.param(
+            name,
+            marks=[pytest.mark.at_length]
+            * (name in ("bernoulli", "negative_binomial")),
+        )
+        for name in FAMILIES
+    ],
+)
 def test_every_model_finds_two_groups_that_the_family_simulates(name):
     rng = np.random.default_rng(0)
     # One autoregression could follow long runs, and symbols need them.
