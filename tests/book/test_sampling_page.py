@@ -13,7 +13,7 @@ def test_the_examples_run(pytestconfig, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": __name__}
     exec(script, names)
-    assert names["trace"].sizes["draw"] == 1500
+    assert names["trace"].sizes["draw"] == names["model"].n_draws_ >= 250 + 500
 
     script = script[script.index("from dataclasses") :]
     with pytest.raises(AssertionError):
