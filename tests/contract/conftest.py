@@ -13,7 +13,10 @@ _compile_once = cache(njit("f8(f8, f8)"))
 def pytest_itemcollected(item):
     """Any warning is a fault here, but for those that such short fits must give."""
     short = "ignore::sklearn.exceptions.ConvergenceWarning"
-    item.add_marker(pytest.mark.filterwarnings("error", short), append=False)
+    # joblib replaces a worker that has grown by compiling. As an error, its notice of
+    # that would end the thread that hands out the work, and the fit would hang.
+    replaced = "ignore:A worker stopped while some jobs were given"
+    item.add_marker(pytest.mark.filterwarnings("error", short, replaced), append=False)
 
 
 @pytest.fixture(autouse=True)
