@@ -26,7 +26,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [reproduce, verify, test-lowest]
+        target: [reproduce, verify, test, test-lowest]
     runs-on: ubuntu-latest
     timeout-minutes: 360
     steps:
