@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from bayesnp.experiments import volatility
 from bayesnp.experiments.definition import Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from tests.inference.toy import Toy, watched
 
 Y, _ = volatility.load("PERIODIC", 0)
@@ -50,5 +50,5 @@ def test_an_interrupted_chain_is_not_scored():
         if count == 150:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), short_chains():
-        Toy(watched(stop)).fit()
+    with pytest.raises(KeyboardInterrupt):
+        counting_warnings(lambda task: Toy(watched(stop)).fit())(None)

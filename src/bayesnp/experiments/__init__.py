@@ -4,8 +4,15 @@
 :func:`regenerate` does so from a notebook.
 """
 
-from bayesnp.experiments.comparison import compare, load_published, scorecard, summarise
+from bayesnp.experiments.comparison import (
+    compare,
+    judge_claims,
+    load_published,
+    scorecard,
+    summarise,
+)
 from bayesnp.experiments.definition import NAMES
+from bayesnp.experiments.diagnostics import with_long_chains
 from bayesnp.experiments.regeneration import regenerate
 from bayesnp.experiments.storage import load_results
 from bayesnp.experiments.svm import fit_svm, typical_lengthscale
@@ -14,10 +21,12 @@ __all__ = [
     "NAMES",
     "compare",
     "fit_svm",
+    "judge_claims",
     "load_published",
     "load_results",
     "regenerate",
     "scorecard",
     "summarise",
     "typical_lengthscale",
+    "with_long_chains",
 ]

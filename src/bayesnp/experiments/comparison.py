@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayesnp.experiments.claims import verdict
 from bayesnp.experiments.definition import NAMES, Experiment, get_experiment
 from bayesnp.experiments.storage import load_results
 
@@ -85,6 +86,35 @@ def compare(name: str, results: pd.DataFrame) -> pd.DataFrame:
     )
     notes = [experiment.notes.get(dataset, "") for dataset in table["dataset"]]
     return table.join(judged).assign(note=notes)
+
+
+def judge_claims(name: str, results: pd.DataFrame) -> pd.DataFrame:
+    """Test what the slides claim of an experiment, by paired differences.
+
+    A claim needs one or more gains to be positive. It "holds" if the 95% interval of
+    each lies above zero. It "fails" if one lies below zero, once the intervals are
+    widened to share the 5% between them. Otherwise we "cannot tell".
+
+    Parameters
+    ----------
+    name : str
+        One of :data:`NAMES`.
+    results : DataFrame
+        As from :func:`load_results` or :func:`regenerate`.
+
+    Returns
+    -------
+    DataFrame
+        With a row for each gain, and the columns ``claim``, ``verdict`` (the whole
+        claim's), ``comparison``, ``gain``, ``se``, ``low`` and ``high``.
+    """
+    rows = []
+    for claim in get_experiment(name).claims:
+        gains = claim.gains(results)
+        judged = claim.text, verdict(gains)
+        rows += [(*judged, g.label, g.mean, g.se, *g.interval()) for g in gains]
+    columns = ["claim", "verdict", "comparison", "gain", "se", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def scorecard(results_dir: str | Path) -> pd.DataFrame:

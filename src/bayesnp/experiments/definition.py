@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import NamedTuple
 
+from bayesnp.experiments.claims import Claim
+
 #: The experiments, in the order of the book.
 NAMES = (
     "gpc",
@@ -67,6 +69,12 @@ class Experiment:
         The slice that a notebook recomputes: a few seconds' work.
     quick_tolerance : float
         How far the slice may be from the stored values, relative to them.
+    quick_sampled : mapping from Task to (mapping from metric to float)
+        Sampled tasks that a notebook also recomputes. On another processor a chain
+        takes another path, so each metric has an absolute tolerance: about four of its
+        standard deviations over seeds.
+    claims : sequence of Claim
+        What the slides say that these results can test.
     prepare : callable
         Called with each data set's name before any task starts, to get its files.
     cost : callable
@@ -86,6 +94,8 @@ class Experiment:
     run: Callable[[Task], Mapping[str, float]]
     quick_tasks: Sequence[Task]
     quick_tolerance: float
+    quick_sampled: Mapping[Task, Mapping[str, float]] = field(default_factory=dict)
+    claims: Sequence[Claim] = ()
     prepare: Callable[[str], object] = lambda dataset: None
     cost: Callable[[Task], float] = lambda task: 0.0
     tolerances: Mapping[str, Tolerance] = field(default_factory=dict)

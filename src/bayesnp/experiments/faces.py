@@ -19,7 +19,7 @@ from sklearn.model_selection import KFold
 from bayesnp import datasets
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.features import CascadingIBP
 from bayesnp.numerics.arrays import Array
 
@@ -36,6 +36,7 @@ RANKS = (2, 5, 10, 20, 40, 80, 160, 270)
 RIDGES = {"PCA": (1e-9,), "PCA (shrunk)": (0.1, 0.3, 1, 3, 10, 30)}
 
 
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score one method."""
     train, test = load()
@@ -65,7 +66,6 @@ def rmse(predicted: Array, faces: Array) -> float:
     return float(np.sqrt(np.mean((predicted[:, -half:] - faces[:, half:]) ** 2)))
 
 
-@short_chains()
 def fit_network(task: Task, train: Array) -> tuple[CascadingIBP, dict[str, float]]:
     """Return a model that holds the chain's last third, and its shapes on the way."""
     model = CascadingIBP(bounds=BOUNDS, max_width=400, **NETWORKS[task.method])

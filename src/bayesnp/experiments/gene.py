@@ -22,7 +22,7 @@ from sklearn.base import clone
 from bayesnp import datasets
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.kernels import Constant
 from bayesnp.multioutput import (
     ConvolvedGP,
@@ -61,6 +61,7 @@ METHODS = {
 }
 
 
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score one method, with the third replicate and then with the second."""
     train, test = load(task.dataset, task.repeat, THIRD)
@@ -73,7 +74,6 @@ def run(task: Task) -> dict[str, float]:
     return scores | {f"{metric}_second": value for metric, value in check.items()}
 
 
-@short_chains()
 def predict(task: Task, train: Array) -> tuple[Array, Array | None]:
     """Return another replicate's mean and, if there is one, standard deviation."""
     if task.method == "Copy":

@@ -22,7 +22,7 @@ import numpy as np
 
 from bayesnp.datasets import make_block_images
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.features import LinearGaussianIBP
 
 
@@ -85,7 +85,7 @@ STUDIES = {
 }
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> Mapping[str, float]:
     """Score a task by its data set's study."""
     return STUDIES[task.dataset].score(task)

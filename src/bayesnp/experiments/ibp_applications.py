@@ -19,8 +19,8 @@ from sklearn.decomposition import PCA, FactorAnalysis
 
 from bayesnp.datasets import load_ecoli
 from bayesnp.experiments.definition import Experiment, Task
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.experiments.ratings import split_ratings
-from bayesnp.experiments.short_chains import short_chains
 from bayesnp.features import BinaryMatrixFactorization, SparseFactorAnalysis
 from bayesnp.numerics.arrays import Array
 from bayesnp.parametric import ProbabilisticMatrixFactorization
@@ -129,7 +129,7 @@ def score_ratings(task: Task) -> dict[str, float]:
     }
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score a task of either kind."""
     return (score_genes if task.dataset == "E. coli" else score_ratings)(task)

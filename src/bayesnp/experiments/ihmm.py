@@ -28,7 +28,7 @@ from bayesnp.conjugate import DirichletCategorical, NormalNormal
 from bayesnp.datasets.files import download
 from bayesnp.experiments import ihmm_simulations as simulate
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.families.base import Parameters
 from bayesnp.families.loops import label_statistics, log_densities, posterior_draws
 from bayesnp.numerics.arrays import Array
@@ -176,7 +176,7 @@ def segment(task: Task) -> dict[str, float]:
     return {"adjusted_rand": adjusted_rand_score(truth, labels), **scores}
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Run a task of any kind."""
     kinds = {"cyclic": race, "persistent": race, "well": well_log, "alice": alice}

@@ -25,7 +25,7 @@ from bayesnp import datasets
 from bayesnp.datasets.files import download
 from bayesnp.experiments import jura_kernels
 from bayesnp.experiments.definition import Experiment, Task, Tolerance
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.gp import GPRegressor
 from bayesnp.multioutput import (
     CoKriging,
@@ -88,7 +88,7 @@ ON_SPLITS = (
 )
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score one method on the sites that it was not shown."""
     sites, hidden = load(task)

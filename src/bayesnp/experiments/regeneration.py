@@ -47,7 +47,7 @@ def regenerate(name: str, results_dir: str | Path) -> pd.DataFrame:
 
 
 def _spot_check(experiment: Experiment, results_dir: Path) -> None:
-    name, tolerance = experiment.name, experiment.quick_tolerance
+    name = experiment.name
     stored = read_scores(name, results_dir)
     remedy = f"`bayesnp reproduce {name} --out {results_dir}` recomputes it."
     if missing := [task for task in experiment.tasks if task not in stored]:
@@ -55,15 +55,21 @@ def _spot_check(experiment: Experiment, results_dir: Path) -> None:
             f"{name}.csv lacks {len(missing)} of its {len(experiment.tasks)} tasks, "
             f"such as {missing[0]}. {remedy}"
         )
-    for task in experiment.quick_tasks:
+    relative = {
+        task: {
+            metric: experiment.quick_tolerance * abs(value)
+            for metric, value in stored[task].items()
+            if "seconds" not in metric
+        }
+        for task in experiment.quick_tasks
+    }
+    for task, allowed in {**relative, **experiment.quick_sampled}.items():
         old, new = stored[task], perform(experiment.run, task).metrics
         agrees = old.keys() == new.keys() and all(
-            abs(new[metric] - value) <= tolerance * abs(value)
-            for metric, value in old.items()
-            if metric != "seconds"
+            abs(new[metric] - old[metric]) <= gap for metric, gap in allowed.items()
         )
         if not agrees:
             raise StaleResultsError(
-                f"{task} now gives {new}, but {name}.csv has {old}, and the relative "
-                f"tolerance is {tolerance}. {remedy}"
+                f"{task} now gives {new}, but {name}.csv has {old}, and the gaps "
+                f"allowed are {allowed}. {remedy}"
             )

@@ -23,7 +23,7 @@ from bayesnp import datasets
 from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.mixtures import DirichletProcessMixture
 from bayesnp.numerics.arrays import Array
 from bayesnp.processes import ChineseRestaurant
@@ -39,7 +39,7 @@ SAMPLERS = {
 BASELINES = ("KDE", "KDE (one bandwidth)", "Gaussian")
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score one method on one split."""
     train, test, log_jacobian = load(task.repeat)

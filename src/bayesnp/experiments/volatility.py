@@ -26,7 +26,7 @@ from bayesnp.covariance import (
 )
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task, Tolerance
-from bayesnp.experiments.short_chains import short_chains
+from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.kernels import RBF, Kernel, Matern, Periodic
 from bayesnp.multioutput import GPRegressionNetwork
 from bayesnp.numerics.arrays import Array
@@ -55,7 +55,7 @@ NODE_KERNEL = RBF(np.exp(10), fixed=("lengthscale", "variance"))
 WEIGHT_KERNEL = RBF(np.exp(2.68), fixed="variance")
 
 
-@short_chains()
+@counting_warnings
 def run(task: Task) -> dict[str, float]:
     """Score one method's forecasts and its historical estimates."""
     Y, truth = load(task.dataset, task.repeat)

@@ -1,0 +1,67 @@
+"""What a task stores of how well its chains and searches ran."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import wraps
+
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from bayesnp.base.fitting import job
+from bayesnp.base.warning import noting_faults
+from bayesnp.experiments.definition import Task
+from bayesnp.inference.chains.estimator import SamplingMixin
+
+#: Ends the name of a method that is run again with chains four times as long.
+LONG = " ×4"
+
+
+def counting_warnings(
+    run: Callable[[Task], Mapping[str, float]],
+) -> Callable[[Task], dict[str, float]]:
+    """Store a task's number of ``ConvergenceWarning``s, as the metric ``warnings``.
+
+    A worker's terminal is no record. As a step of a task, a fit also passes Ctrl-C on,
+    and is not scored with fewer draws.
+    """
+
+    @wraps(run)
+    def counted(task: Task) -> dict[str, float]:
+        stored = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        with stored, noting_faults() as faults, job("task"):
+            return {**run(task), "warnings": len(faults)}
+
+    return counted
+
+
+def diagnose(model: SamplingMixin) -> dict[str, float]:
+    """Return the largest ``r_hat`` and the least ``ess`` of a model's trace.
+
+    The R-hat of a lone chain compares its halves, and is capped at 100.
+    """
+    table = model.diagnostics()
+    return {"r_hat": min(table["r_hat"].max(), 100), "ess": table["ess_bulk"].min()}
+
+
+def stretch(task: Task) -> tuple[str, int]:
+    """Return a task's method, and by how much its chains are to be lengthened."""
+    return task.method.removesuffix(LONG), 4 if task.method.endswith(LONG) else 1
+
+
+def with_long_chains(results: pd.DataFrame) -> pd.DataFrame:
+    """Put the long chains' results in the place of the short ones', where there are any.
+
+    Parameters
+    ----------
+    results : DataFrame
+        As from :func:`load_results`. A long chain's method ends in " ×4".
+
+    Returns
+    -------
+    DataFrame
+        In the same form, to be judged again.
+    """
+    long = results["method"].str.endswith(LONG)
+    renamed = results.assign(method=results["method"].str.removesuffix(LONG))
+    has_long = long.groupby([renamed["dataset"], renamed["method"]]).transform("any")
+    return renamed[long == has_long]
