@@ -15,8 +15,10 @@ Y, _ = volatility.load("PERIODIC", 0)
     "method", [*volatility.NETWORKS, *volatility.SAMPLED, *volatility.BASELINES]
 )
 def test_no_forecast_changes_when_later_rows_do(method, monkeypatch):
-    monkeypatch.setattr(volatility, "FIT", {"n_chains": 1, "n_warmup": 3, "n_draws": 3})
-    monkeypatch.setattr(volatility, "UPDATE", {"n_warmup": 1, "n_draws": 2})
+    monkeypatch.setattr(volatility, "FIT", {"n_warmup": 3, "n_draws": 3})
+    monkeypatch.setattr(volatility, "N_BLOCKS", 2)
+    for name in volatility.UPDATES:
+        monkeypatch.setitem(volatility.UPDATES, name, {"n_warmup": 1, "n_draws": 2})
     forecasts = []
     for rows in Y[:206], Y[:206] * np.where(np.arange(206) < 203, 1, -5)[:, None]:
         monkeypatch.setattr(

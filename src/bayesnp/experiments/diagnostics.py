@@ -49,7 +49,7 @@ def stretch(task: Task) -> tuple[str, int]:
 
 
 def with_long_chains(results: pd.DataFrame) -> pd.DataFrame:
-    """Put the long chains' results in the place of the short ones', where there are any.
+    """Put the results of long chains, where there are any, in place of the others.
 
     Parameters
     ----------

@@ -8,9 +8,13 @@ to a window and scored on it. The window is the forecast rows or, for PERIODIC, 
 rows. ``mse_early`` is the same on the first 200 rows. Where the true covariances are
 unknown, yₜyₜᵀ stands in for them.
 
+Each score is also given for ten blocks of its rows, as ``mse@1`` to ``mse@10``, over
+which methods are paired. ``r_hat`` and ``ess`` are those of the fit to the first rows.
+
 A repeat is a seed of the sampler or the restarts and, for PERIODIC, a new simulation.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,7 +30,8 @@ from bayesnp.covariance import (
 )
 from bayesnp.datasets.files import download
 from bayesnp.experiments.definition import Experiment, Task, Tolerance
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import LONG, counting_warnings, diagnose, stretch
+from bayesnp.experiments.volatility_claims import CLAIMS
 from bayesnp.kernels import RBF, Kernel, Matern, Periodic
 from bayesnp.multioutput import GPRegressionNetwork
 from bayesnp.numerics.arrays import Array
@@ -41,15 +46,18 @@ BASELINES = {
     "Empirical": ConstantCovariance(center=True),
     "EWMA": ExponentiallyWeightedCovariance(),
 }
-N_TRAIN, N_ROWS, N_REPEATS = 200, 400, 5
+N_TRAIN, N_ROWS, N_REPEATS, N_BLOCKS = 200, 400, 5, 10
 COSTS = {"GWP": 3, "WP": 2, "GPRN (MCMC)": 2, "GPRN (VB)": 1, "MGARCH": 1}
 
 # These were fixed by mixing and running time, before any estimate or forecast was
 # scored. The length-scale, in steps, is only the centre of a broad prior.
 LENGTHSCALE = 50.0
-FIT: dict[str, Any] = {"n_chains": 1, "n_warmup": 500, "n_draws": 1000}
-UPDATE = {"n_warmup": 4, "n_draws": 20}
-NETWORK_UPDATE = {"n_warmup": 10, "n_draws": 80}
+FIT = {"n_warmup": 500, "n_draws": 1000}
+UPDATES = {
+    "GWP": {"n_warmup": 4, "n_draws": 20},
+    "WP": {"n_warmup": 4, "n_draws": 20},
+    "GPRN (MCMC)": {"n_warmup": 10, "n_draws": 80},
+}
 # The authors' kernels, less their small white terms. Only the weights' is learnt.
 NODE_KERNEL = RBF(np.exp(10), fixed=("lengthscale", "variance"))
 WEIGHT_KERNEL = RBF(np.exp(2.68), fixed="variance")
@@ -61,25 +69,32 @@ def run(task: Task) -> dict[str, float]:
     Y, truth = load(task.dataset, task.repeat)
     model, times = make_model(task, Y[:N_TRAIN]), np.arange(len(Y))[:, None]
 
-    def fit_window(rows: slice) -> float:
+    def fit_window(rows: slice) -> Array:
         estimate = model.fit(times[rows], Y[rows]).predict_covariance(times[rows])
-        return np.mean((estimate - truth[rows]) ** 2)
+        return np.mean((estimate - truth[rows]) ** 2, axis=(1, 2))
 
-    mse = fit_window(slice(0 if task.dataset == "PERIODIC" else N_TRAIN, None))
-    mse_early = fit_window(slice(N_TRAIN))
-    forecasts = forecast(model, times[N_TRAIN:], Y[N_TRAIN:])
-    loglik = log_density(Y[N_TRAIN:], forecasts).sum()
-    return {"forecast_loglik": loglik, "mse": mse, "mse_early": mse_early}
+    late = slice(0 if task.dataset == "PERIODIC" else N_TRAIN, None)
+    scores = _by_block("mse", np.mean, fit_window(late))
+    scores |= _by_block("mse_early", np.mean, fit_window(slice(N_TRAIN)))
+    scores |= diagnose(model) if hasattr(model, "trace_") else {}
+    method, factor = stretch(task)
+    sweeps = {name: factor * n for name, n in UPDATES.get(method, {}).items()}
+    forecasts = forecast(model, times[N_TRAIN:], Y[N_TRAIN:], **sweeps)
+    logs = log_density(Y[N_TRAIN:], forecasts)
+    return _by_block("forecast_loglik", np.sum, logs) | scores
 
 
-def forecast(model: Any, times: NDArray, Y: Array) -> Array:
+def _by_block(metric: str, total: Callable, rows: Array) -> dict[str, float]:
+    blocks = enumerate(np.array_split(rows, N_BLOCKS), 1)
+    return {metric: total(rows)} | {f"{metric}@{b}": total(own) for b, own in blocks}
+
+
+def forecast(model: Any, times: NDArray, Y: Array, **sweeps: int) -> Array:
     """Forecast Σ for each new row in turn, and only then show the model that row."""
-    sampled: dict = {WishartProcess: UPDATE, GPRegressionNetwork: NETWORK_UPDATE}
-    options = sampled.get(type(model), {})
     forecasts = [model.predict_covariance(times[:1])]
     for t in range(len(Y) - 1):
         if not isinstance(model, ConstantCovariance):
-            model.update(times[[t]], Y[[t]], **options)
+            model.update(times[[t]], Y[[t]], **sweeps)
         forecasts.append(model.predict_covariance(times[[t + 1]]))
     return np.concatenate(forecasts)
 
@@ -100,26 +115,26 @@ def load(dataset: str, repeat: int) -> tuple[Array, Array]:
 
 def make_model(task: Task, training_rows: Array) -> Any:
     """Return the task's model, unfitted."""
-    if task.method in BASELINES:
-        return clone(BASELINES[task.method])
-    if task.method in NETWORKS:
+    method, factor = stretch(task)
+    if method in BASELINES:
+        return clone(BASELINES[method])
+    chain: dict[str, Any] = {name: factor * n for name, n in FIT.items()}
+    chain |= {"n_chains": 1, "random_state": task.seed}
+    if method in NETWORKS:
         return GPRegressionNetwork(
             n_nodes=1,
-            inference=NETWORKS[task.method],
+            inference=NETWORKS[method],
             node_kernel=NODE_KERNEL,
             weight_kernel=WEIGHT_KERNEL,
             standardize=False,
-            random_state=task.seed,
-            **FIT,
+            **chain,
         )
     kernel: Kernel = RBF(LENGTHSCALE)
-    if task.method == "WP":
+    if method == "WP":
         kernel = Matern(LENGTHSCALE, nu=0.5)
     elif task.dataset == "PERIODIC":
         kernel = Periodic(period=strongest_period(training_rows))
-    return WishartProcess(
-        kernel, dof=training_rows.shape[1] + 1, mean=0, random_state=task.seed, **FIT
-    )
+    return WishartProcess(kernel, dof=training_rows.shape[1] + 1, mean=0, **chain)
 
 
 def strongest_period(Y: Array) -> float:
@@ -139,24 +154,29 @@ def prepare(dataset: str) -> None:
 EXPERIMENT = Experiment(
     name="volatility",
     tasks=[
-        Task(dataset, method, repeat)
-        for dataset in DATASETS
-        for method in (*NETWORKS, *SAMPLED, *BASELINES)
-        if method not in NETWORKS or dataset in NETWORK_DATASETS
-        for repeat in range(
-            N_REPEATS if method not in BASELINES or dataset == "PERIODIC" else 1
-        )
+        *(
+            Task(dataset, method, repeat)
+            for dataset in DATASETS
+            for method in (*NETWORKS, *SAMPLED, *BASELINES)
+            if method not in NETWORKS or dataset in NETWORK_DATASETS
+            for repeat in range(
+                N_REPEATS if method not in BASELINES or dataset == "PERIODIC" else 1
+            )
+        ),
+        *(Task("EQUITY", method + LONG, 0) for method in UPDATES),
+        *(Task(name, f"GWP{LONG}", 0) for name in DATASETS if name != "EQUITY"),
     ],
     run=run,
-    # A Hamiltonian chain takes another path on another processor, so none is here.
     quick_tasks=[Task("PERIODIC", method, 0) for method in BASELINES],
     quick_tolerance=1e-3,
+    claims=CLAIMS,
     prepare=prepare,
-    cost=lambda task: COSTS.get(task.method, 0),
+    cost=lambda task: COSTS.get(stretch(task)[0], 0) * stretch(task)[1],
     tolerances={
         # A tenth of a nat for each forecast.
         "forecast_loglik": Tolerance(absolute=20, lower_is_better=False),
         "mse": Tolerance(relative=0.25),
+        "mse_early": Tolerance(relative=0.25),
     },
     notes={
         name: datasets.catalogue()["difference"][name.lower()] for name in DATASETS[1:]

@@ -13,6 +13,7 @@ interpolated R, and a second Metropolis test removes the error (delayed acceptan
 Christen and Fox 2005).
 """
 
+import pickle
 from functools import lru_cache
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -36,7 +37,6 @@ from bayesnp.covariance.wishart.roots import (
     with_unit_variance,
 )
 from bayesnp.covariance.wishart.trajectory import Line, fold, follow
-from bayesnp.inference.chains.fingerprint import fingerprint
 from bayesnp.numerics.arrays import Array, Rng
 
 # λ for each form. A Markov root's w changes its meaning with θ, so it gains less from
@@ -127,7 +127,7 @@ def line_through(
     # A line's roots must fit, and with several inputs their rank may be full.
     most_rows = _MOST_KEPT_ROWS // min(rows.X.shape[1], 3)
     is_kept = len(direction) <= 1 and n <= most_rows
-    kept = _kept_roots(fingerprint((rows.X, prior.kernel, size))) if is_kept else {}
+    kept = _kept_roots(pickle.dumps((rows.X, prior.kernel, size))) if is_kept else {}
     length, square = _LONG if is_kept else _SHORT, float(direction @ direction)
     place = float((state.theta - prior.kernel.theta) @ direction) / (square or 1)
     first = np.floor(place) - rng.integers(length)
@@ -208,7 +208,7 @@ def _affordable(state: State) -> int:
 
 
 @lru_cache(1)
-def _kept_roots(problem: str) -> dict[bytes, Root]:
+def _kept_roots(problem: bytes) -> dict[bytes, Root]:
     """Return the roots made so far, by θ. They save time, and never change a draw."""
     return {}
 

@@ -50,33 +50,35 @@ def log_factor(point: Array, line: Line) -> tuple[float, Array]:
     cell = min(int(distance), line.length - 1)
     low, high, share = line.roots[cell], line.roots[cell + 1], distance - cell
     U, n_scale = apply(low, whitened), D * (D + 1) // 2
-    change = apply(high, whitened) - U if line.curvature else np.zeros_like(U)
+    if line.curvature:
+        _move_towards(U.ravel(), apply(high, whitened).ravel(), share)
     value, by_U, by_scale, by_shift = log_density(
-        U + share * change, rest[:n_scale], rest[n_scale:-1], line.model
+        U, rest[:n_scale], rest[n_scale:-1], line.model
     )
     fall, gap = U.shape[1] * (high.log_det - low.log_det) / 2, distance - line.middle
     value -= U.shape[1] * low.log_det / 2 + share * fall + line.curvature * gap**2 / 2
-    slope = by_U.ravel() @ change.ravel() - fall - line.curvature * gap
-    by_low = apply_transpose(low, by_U).ravel()
-    by_high = apply_transpose(high, by_U).ravel() if line.curvature else by_low
-    by_rest = by_scale, by_shift, sign * slope
-    return value, _joined(by_low, by_high, share, line.units, *by_rest)
+    by_w, slope = apply_transpose(low, by_U).ravel(), -fall - line.curvature * gap
+    if line.curvature:
+        by_high = apply_transpose(high, by_U).ravel()
+        slope += float(by_high @ point[:size] - by_w @ point[:size])
+        _move_towards(by_w, by_high, share)
+    return value, _joined(by_w, line.units, by_scale, by_shift, sign * slope)
+
+
+@njit
+def _move_towards(low: Array, high: Array, share: float) -> None:
+    for i in range(len(low)):
+        low[i] += share * (high[i] - low[i])
 
 
 @njit
 def _joined(
-    by_low: Array,
-    by_high: Array,
-    share: float,
-    units: Array,
-    by_scale: Array,
-    by_shift: Array,
-    slope: float,
+    by_whitened: Array, units: Array, by_scale: Array, by_shift: Array, slope: float
 ) -> Array:
-    size, n = len(by_low), len(by_scale)
+    size, n = len(by_whitened), len(by_scale)
     gradient = np.empty(size + len(units))
     for i in range(size):
-        gradient[i] = by_low[i] + share * (by_high[i] - by_low[i])
+        gradient[i] = by_whitened[i]
     for i in range(len(units) - 1):
         gradient[size + i] = units[i] * (by_scale[i] if i < n else by_shift[i - n])
     gradient[-1] = units[-1] * slope
