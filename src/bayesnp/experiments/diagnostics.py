@@ -11,6 +11,7 @@ from bayesnp.base.fitting import job
 from bayesnp.base.warning import noting_faults
 from bayesnp.experiments.definition import Task
 from bayesnp.inference.chains.estimator import SamplingMixin
+from bayesnp.numerics.interrupts import gated
 
 #: Ends the name of a method that is run again with chains four times as long.
 LONG = " ×4"
@@ -28,7 +29,7 @@ def counting_warnings(
     @wraps(run)
     def counted(task: Task) -> dict[str, float]:
         stored = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        with stored, noting_faults() as faults, job("task"):
+        with stored, noting_faults() as faults, job("task"), gated():
             return {**run(task), "warnings": len(faults)}
 
     return counted

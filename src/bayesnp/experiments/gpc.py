@@ -6,9 +6,11 @@ negative log predictive probability; and ``n_sv``, the number of support vectors
 """
 
 import numpy as np
+import pandas as pd
 
 from bayesnp.datasets import BENCHMARKS, Split, catalogue, load_benchmark
 from bayesnp.datasets.files import download
+from bayesnp.experiments.claims import Claim, Gain, gain, scores
 from bayesnp.experiments.comparison import load_published
 from bayesnp.experiments.definition import Experiment, Task, Tolerance
 from bayesnp.experiments.svm import fit_svm, typical_lengthscale
@@ -70,6 +72,32 @@ def cost(task: Task) -> float:
     return n * TALK_M.get((task.dataset, task.method), n) ** 2
 
 
+def lead(
+    results: pd.DataFrame, metric: str, method: str, rival: str, margin: float = 0.0
+) -> list[Gain]:
+    """Return by how much a method's loss is the lower, with the sets as the sample."""
+    means = pd.DataFrame([scores(results, name, metric).mean() for name in BENCHMARKS])
+    label = f"{metric} on 15 sets: {method} over {rival}"
+    label += f", plus a margin of {margin}" if margin else ""
+    return [gain(label, means[rival] - means[method] + margin)]
+
+
+# "As accurate" allows half of the gap within which a cell counts as reproduced.
+CLAIMS = [
+    Claim(
+        "The Gaussian process classifier is as accurate as the support vector machine",
+        lambda results: lead(results, "err", "GPC", "SVM", margin=0.01),
+    ),
+    Claim(
+        "A few pseudo-inputs keep the full classifier's accuracy",
+        lambda results: lead(results, "err", "SPGPC", "GPC", margin=0.01),
+    ),
+    Claim(
+        "Pseudo-inputs give better probabilities than the informative vector machine",
+        lambda results: lead(results, "nlp", "SPGPC", "IVM"),
+    ),
+]
+
 EXPERIMENT = Experiment(
     name="gpc",
     tasks=[
@@ -81,6 +109,7 @@ EXPERIMENT = Experiment(
     run=run,
     quick_tasks=[Task("synth", method, 0) for method in METHODS],
     quick_tolerance=0.015,  # On another processor, one test row may change sides.
+    claims=CLAIMS,
     prepare=download,
     cost=cost,
     tolerances={

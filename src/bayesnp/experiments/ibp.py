@@ -1,7 +1,5 @@
 """The Indian buffet's models. The talk gives no figures to compare these with.
 
-Each data set is one entry of ``STUDIES``, with its own methods and metrics.
-
 On block images, a repeat simulates new images, the same for every method. All fit the
 classic model, with one Gaussian noise for all pixels. "defaults" samples it as the
 estimator comes. The other samplers run one chain of one scan a sweep, with splits and
@@ -10,38 +8,32 @@ merges if their name says so.
 ``just_four`` is 1 if the components round to the four blocks, and ``found`` if they do
 once those of under 5% of the images are set aside. ``error`` is the root mean square of
 the reconstruction less the clean images. ``n_features`` is the posterior mean, and
-``ess`` its effective sample size.
+``ess`` its effective sample size. ``r_hat`` is the largest in the trace.
 """
 
 import time
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesnp.datasets import make_block_images
+from bayesnp.experiments.claims import Claim, Gain, gain, scores
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import LONG, counting_warnings, diagnose, stretch
 from bayesnp.features import LinearGaussianIBP
 
-
-class Study(NamedTuple):
-    """The methods to run on one data set, and how to score a task."""
-
-    methods: Collection[str]
-    n_repeats: int
-    score: Callable[[Task], Mapping[str, float]]
-    prepare: Callable[[], object] = lambda: None
-
-
+#: Each data set's number of images, and their noise.
+SETS = {"blocks": (100, 0.5), "clean blocks": (300, 0.1)}
+N_REPEATS = 10
+_SWEEPS = {"n_warmup": 300, "n_draws": 1000}
 BLOCK_METHODS: dict[str, dict[str, Any]] = {
     **{
         name + suffix: {
             "inference": name,
             "n_chains": 1,
             "n_scans": 1,
-            "n_draws": 1000,
+            **_SWEEPS,
             "n_split_merges": n_moves,
         }
         for suffix, n_moves in [("", 0), (" + moves", 5)]
@@ -50,12 +42,16 @@ BLOCK_METHODS: dict[str, dict[str, Any]] = {
     "variational": {"inference": "variational"},
     "defaults": {},
 }
+EXACT = ("gibbs + moves", "slice + moves")
 
 
-def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
+@counting_warnings
+def run(task: Task) -> dict[str, float]:
     """Fit one method to one set of block images, from a random start."""
-    X, Z, blocks = make_block_images(n_images, noise, task.repeat)
-    options: dict[str, Any] = BLOCK_METHODS[task.method] | {"random_state": task.seed}
+    X, Z, blocks = make_block_images(*SETS[task.dataset], task.repeat)
+    method, factor = stretch(task)
+    options: dict[str, Any] = BLOCK_METHODS[method] | {"random_state": task.seed}
+    options |= {name: factor * options[name] for name in _SWEEPS.keys() & options}
     options |= {"standardize": False, "robust": False}
     compiling = LinearGaussianIBP(**options).set_params(n_warmup=1, n_draws=1)
     compiling.fit(X[:10])
@@ -64,7 +60,7 @@ def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
     seconds = time.process_time() - start
     rounded, wanted = model.components_.round(), sorted(blocks.tolist())
     common = model.assignments_.mean(axis=0) >= 0.05
-    scores = {
+    found = {
         "found": float(sorted(rounded[common].tolist()) == wanted),
         "just_four": float(sorted(rounded.tolist()) == wanted),
         "error": np.sqrt(np.mean((model.reconstruction_ - Z @ blocks) ** 2)),
@@ -73,35 +69,34 @@ def score_blocks(task: Task, n_images: int, noise: float) -> dict[str, float]:
     }
     if model.inference != "variational":
         summary = model.diagnostics().fillna(0).loc["n_features"]
-        scores |= {"n_features": summary["mean"], "ess": summary["ess_bulk"]}
-    return scores
+        found |= diagnose(model)
+        found |= {"n_features": summary["mean"], "ess": summary["ess_bulk"]}
+    return found
 
 
-STUDIES = {
-    "blocks": Study(BLOCK_METHODS, 10, partial(score_blocks, n_images=100, noise=0.5)),
-    "clean blocks": Study(
-        BLOCK_METHODS, 10, partial(score_blocks, n_images=300, noise=0.1)
-    ),
-}
-
-
-@counting_warnings
-def run(task: Task) -> Mapping[str, float]:
-    """Score a task by its data set's study."""
-    return STUDIES[task.dataset].score(task)
+def agreement(results: pd.DataFrame) -> list[Gain]:
+    """Say how far within half a feature two samplers' posterior means agree."""
+    means = scores(results, "blocks", "n_features")
+    gap, label = means[EXACT[1]] - means[EXACT[0]], "half a feature, less the slice"
+    return [
+        gain(f"{label} sampler's excess over the conjugate one", 0.5 - gap),
+        gain(f"{label} sampler's shortfall", 0.5 + gap),
+    ]
 
 
 EXPERIMENT = Experiment(
     name="ibp",
     tasks=[
         Task(dataset, method, repeat)
-        for dataset, study in STUDIES.items()
-        for method in study.methods
-        for repeat in range(study.n_repeats)
+        for dataset in SETS
+        for method in (*BLOCK_METHODS, *(name + LONG for name in EXACT))
+        if dataset == "blocks" or not method.endswith(LONG)
+        for repeat in range(N_REPEATS)
     ],
     run=run,
     quick_tasks=[Task("blocks", "variational", repeat) for repeat in range(3)],
     quick_tolerance=1e-3,
-    prepare=lambda dataset: STUDIES[dataset].prepare(),
+    quick_sampled={Task("blocks", EXACT[0], 0): {"n_features": 0.6, "error": 0.005}},
+    claims=[Claim("The buffet's slice sampler is not approximate", agreement)],
     cost=lambda task: task.method == "defaults",
 )

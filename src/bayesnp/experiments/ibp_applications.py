@@ -19,7 +19,7 @@ from sklearn.decomposition import PCA, FactorAnalysis
 
 from bayesnp.datasets import load_ecoli
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import counting_warnings, diagnose
 from bayesnp.experiments.ratings import split_ratings
 from bayesnp.features import BinaryMatrixFactorization, SparseFactorAnalysis
 from bayesnp.numerics.arrays import Array
@@ -39,14 +39,14 @@ GENE_METHODS: dict[str, Callable[[], Any]] = {
     ),
 }
 
-#: The means of some held-out ratings, and their log densities.
-Forecast = tuple[Array, Array]
+#: The means of some held-out ratings, their log densities, and any chains' diagnostics.
+Forecast = tuple[Array, Array, dict[str, float]]
 
 
 def one_gaussian(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Forecast:
     """Predict every rating alike."""
     mean, std = train["rating"].mean(), train["rating"].std()
-    return np.full(len(test), mean), stats.norm.logpdf(test["rating"], mean, std)
+    return np.full(len(test), mean), stats.norm.logpdf(test["rating"], mean, std), {}
 
 
 def factorise(
@@ -54,7 +54,8 @@ def factorise(
 ) -> Forecast:
     """Predict by a model of pairs."""
     fitted = model(random_state=seed).fit(train[PAIR], train["rating"])
-    return fitted.predict(test[PAIR]), fitted.log_predictive(test[PAIR], test["rating"])
+    densities = fitted.log_predictive(test[PAIR], test["rating"])
+    return fitted.predict(test[PAIR]), densities, diagnose(fitted)
 
 
 def skewed_offsets(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Forecast:
@@ -67,7 +68,7 @@ def skewed_offsets(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> Foreca
 
     shape = stats.johnsonsu.fit(standardise(*_hold_back(train))[0])
     errors, mean, std = standardise(train, test)
-    return mean, stats.johnsonsu.logpdf(errors, *shape) - np.log(std)
+    return mean, stats.johnsonsu.logpdf(errors, *shape) - np.log(std), {}
 
 
 def _hold_back(train: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -112,7 +113,9 @@ def score_genes(task: Task) -> dict[str, float]:
     """Score one method on one fold of the samples."""
     X = load_ecoli()[0].to_numpy()
     held = np.arange(len(X)) % N_FOLDS == task.repeat
-    return {"log_density": GENE_METHODS[task.method]().fit(X[~held]).score(X[held])}
+    model = GENE_METHODS[task.method]().fit(X[~held])
+    chains = diagnose(model) if isinstance(model, SparseFactorAnalysis) else {}
+    return {"log_density": model.score(X[held]), **chains}
 
 
 def score_ratings(task: Task) -> dict[str, float]:
@@ -121,11 +124,13 @@ def score_ratings(task: Task) -> dict[str, float]:
     if task.dataset == "validation":
         train, test = _hold_back(train)
     start = time.process_time()
-    mean, densities = RATING_METHODS[task.dataset][task.method](train, test, task.seed)
+    method = RATING_METHODS[task.dataset][task.method]
+    mean, densities, chains = method(train, test, task.seed)
     return {
         "rmse": np.sqrt(np.mean((test["rating"] - mean) ** 2)),
         "log_density": densities.mean(),
         "seconds": time.process_time() - start,
+        **chains,
     }
 
 
@@ -146,9 +151,9 @@ EXPERIMENT = Experiment(
         ),
     ],
     run=run,
-    quick_tasks=[Task("E. coli", "sparse factor analysis", 2)],
-    # On another processor, rounding can send the chains along other paths.
-    quick_tolerance=0.15,
+    quick_tasks=[Task("E. coli", "shrunk covariance", 2)],
+    quick_tolerance=1e-6,
+    quick_sampled={Task("E. coli", "sparse factor analysis", 2): {"log_density": 6}},
     prepare=lambda dataset: load_ecoli() if dataset == "E. coli" else split_ratings(),
     cost=lambda task: "features" in task.method,
 )

@@ -1,8 +1,7 @@
 """The infinite HMM: beam against Gibbs, changepoints, text and segmentation.
 
-``cyclic PRIOR``, ``persistent MEANS STAY``
-    One chain from 20 random labels. After s sweeps it reports the Hamming ``error@s``
-    and ``cpu_seconds@s``. A repeat has the same sequence for every sampler.
+``cyclic …``, ``persistent …``
+    The races of ``ihmm_race``.
 ``well log``
     One chain of 5,000 + 50,000 sweeps, as in the paper.
 ``alice``
@@ -13,7 +12,6 @@
     ``states_rand`` is always that of the states.
 """
 
-import time
 from typing import Any
 
 import numpy as np
@@ -28,7 +26,8 @@ from bayesnp.conjugate import DirichletCategorical, NormalNormal
 from bayesnp.datasets.files import download
 from bayesnp.experiments import ihmm_simulations as simulate
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import counting_warnings, diagnose
+from bayesnp.experiments.ihmm_race import CLAIMS, CYCLIC, PERSISTENT, SAMPLERS, race
 from bayesnp.families.base import Parameters
 from bayesnp.families.loops import label_statistics, log_densities, posterior_draws
 from bayesnp.numerics.arrays import Array
@@ -36,48 +35,12 @@ from bayesnp.sequences import BlockDiagonalHMM, FiniteHMM, InfiniteHMM
 from bayesnp.sequences.hmm.forward_backward import count_transitions, forward
 from bayesnp.sequences.hmm.variational import as_transitions
 
-SWEEPS: tuple[int, ...] = (1, 3, 10, 20, 50, 100, 200, 500, 1000, 1500)
-#: For α and γ.
-PRIORS = {"vague": ((1, 1), (2, 1)), "strong": ((6, 15), (16, 4)), "fixed": (0.4, 3.8)}
-SAMPLERS = ("Beam", "Gibbs", "Split-merge")
-STAYS = (0.75, 0.95, 0.999)
 N_TRAIN, N_TEST = 1000, 4000
 SEGMENTERS: dict[str, Any] = {
     "iHMM": lambda **options: InfiniteHMM(stickiness=0, **options),
     "sticky iHMM": InfiniteHMM,
     "block-diagonal": lambda **options: BlockDiagonalHMM(max_states=80, **options),
 }
-
-
-def race(task: Task) -> dict[str, float]:
-    """Follow one sampler's error as it leaves a random start."""
-    name, *variant = task.dataset.split()
-    rng, options = (
-        np.random.default_rng(task.repeat),
-        {"n_initial_states": 20, "stickiness": 0},
-    )
-    if name == "cyclic":
-        (X, truth), sweeps = simulate.cyclic(rng), SWEEPS
-        model = InfiniteHMM("categorical", prior=DirichletCategorical(np.ones(3)))
-    else:
-        X, truth = simulate.persistent(rng, variant[0], float(variant[1]))
-        model, sweeps = InfiniteHMM(prior=NormalNormal(0, 2, 0.5)), SWEEPS[:-2]
-    alpha, gamma = PRIORS[variant[0] if name == "cyclic" else "vague"]
-    model.set_params(concentration=alpha, top_concentration=gamma, **options)
-    model.set_params(
-        inference=task.method.lower().replace("-", "_"), random_state=task.seed
-    )
-    run = model.set_params(n_warmup=0, n_draws=1, n_chains=1).fit(X)._fitted_run()
-    (rng, state, *_), seconds, scores = run.chains[0], 0.0, {}
-    for before, after in zip((1, *sweeps), sweeps, strict=False):
-        start = time.process_time()
-        for _ in range(after - before):
-            state = run.sampler.step(rng, state, run.data, run.prior, None)
-        seconds += time.process_time() - start
-        scores[f"error@{after}"] = simulate.hamming_error(truth, state.path)
-        # The first sweep was the fit's, which may have had to compile.
-        scores[f"cpu_seconds@{after}"] = seconds * after / max(after - 1, 1)
-    return scores | {"predecessors": state.predecessors}
 
 
 def well_log_model(X: Array) -> InfiniteHMM:
@@ -94,6 +57,7 @@ def well_log(task: Task) -> dict[str, float]:
     return {
         "n_states": float(model.trace_["n_states"].mean()),
         "n_changes": model.changepoint_probability_.sum(),
+        **diagnose(model),
     }
 
 
@@ -142,6 +106,7 @@ def alice(task: Task) -> dict[str, float]:
         "centre": mixture(centres),
         "drawn": model.score(test),
         "n_states": float(model.trace_["n_states"].mean()),
+        **diagnose(model),
     }
 
 
@@ -172,6 +137,7 @@ def segment(task: Task) -> dict[str, float]:
         scores = {}
     labels = getattr(model, "blocks_", model.states_)
     scores |= {"n_states": model.n_states_, "n_labels": labels.max() + 1}
+    scores |= diagnose(model)
     scores["states_rand"] = adjusted_rand_score(truth, model.states_)
     return {"adjusted_rand": adjusted_rand_score(truth, labels), **scores}
 
@@ -198,17 +164,13 @@ def _prepare(dataset: str) -> None:
         download(name)
 
 
-_CYCLIC = [f"cyclic {prior}" for prior in PRIORS]
-_PERSISTENT = [
-    f"persistent {means} {stay}" for means in simulate.MEANS for stay in STAYS
-]
 _MOCAP = ["mocap poses", "mocap motions"]
 
 EXPERIMENT = Experiment(
     name="ihmm",
     tasks=[
-        *_tasks(_CYCLIC, SAMPLERS, 20),
-        *_tasks(_PERSISTENT, SAMPLERS, 10),
+        *_tasks(CYCLIC, SAMPLERS, 20),
+        *_tasks(PERSISTENT, SAMPLERS, 10),
         *_tasks(["well log"], ["Cauchy"], 1),
         *_tasks(["alice"], ["iHMM"], 5),
         *_tasks(["alice"], [f"VB {K}" for K in range(1, 51)], 1),
@@ -218,8 +180,10 @@ EXPERIMENT = Experiment(
     run=run,
     quick_tasks=_tasks(["alice"], ("VB 1", "VB 2", "VB 3"), 1),
     quick_tolerance=1e-3,
+    quick_sampled={Task("blocks", "iHMM", 0): {"log_likelihood": 60, "n_states": 3}},
+    claims=CLAIMS,
     prepare=_prepare,
-    cost=lambda task: task.dataset == "well log",
+    cost=lambda task: task.dataset in ("well log", *_MOCAP),
     notes={"alice": datasets.catalogue()["difference"]["alice"]}
     | dict.fromkeys(_MOCAP, datasets.catalogue()["difference"]["mocap"]),
     other_data=_MOCAP,

@@ -4,15 +4,17 @@ A repeat splits the 228 skulls at random into 200 and 28, the same for every met
 Every method sees rows that are whitened by the training rows' covariance.
 ``log_density`` is the mean over the test skulls, in the measurements' own units.
 
-A sampler runs one chain for each number of sweeps s in ``SWEEPS``, from one seed, and
-discards the first half. It reports ``log_density@s``, ``cpu_seconds@s`` for the fit,
-and ``log_likelihood@s``, which is that of the training rows given its last tree or
-partition. The longest chain gives ``log_density``.
+A sampler runs one chain. After each number of sweeps s in ``SWEEPS`` it reports
+``log_density@s``, from the second half of them; ``cpu_seconds@s``; and
+``log_likelihood@s``, which is that of the training rows given its last tree or
+partition. The whole chain gives ``log_density``, ``r_hat`` and ``ess``.
 """
 
 import time
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
@@ -22,8 +24,9 @@ from sklearn.base import clone
 from bayesnp import datasets
 from bayesnp.conjugate import NormalInverseWishart
 from bayesnp.datasets.files import download
+from bayesnp.experiments.claims import Claim, Gain, gain, scores
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import counting_warnings, diagnose
 from bayesnp.mixtures import DirichletProcessMixture
 from bayesnp.numerics.arrays import Array
 from bayesnp.processes import ChineseRestaurant
@@ -56,14 +59,26 @@ def run(task: Task) -> dict[str, float]:
         prior = NormalInverseWishart(np.zeros(D), 1 / 20, 20, 2.7 * np.eye(D))
         model.set_params(prior=prior)
     model.set_params(n_warmup=1, n_draws=2).fit(train)  # Compiling is not timed.
-    scores = {}
-    for sweeps in SWEEPS:
-        start = time.process_time()
-        model.set_params(n_warmup=sweeps // 2, n_draws=sweeps // 2).fit(train)
-        scores[f"cpu_seconds@{sweeps}"] = time.process_time() - start
-        scores[f"log_density@{sweeps}"] = model.score(test) + log_jacobian
-        scores[f"log_likelihood@{sweeps}"] = last_fit(model) + len(train) * log_jacobian
-    return {"log_density": scores[f"log_density@{SWEEPS[-1]}"], **scores}
+    found, seconds = {}, 0.0
+    for made, sweeps in pairwise((0, *SWEEPS)):
+        start, half = time.process_time(), sweeps // 2
+        if made:
+            data, prior = model._fitted_run().data, model._fitted_run().prior
+            model._carry_over(
+                lambda rng, state: state,
+                data,
+                prior,
+                n_warmup=half - made,
+                n_draws=half,
+            )
+        else:
+            model.set_params(n_warmup=half, n_draws=half).fit(train)
+        seconds += time.process_time() - start
+        found[f"cpu_seconds@{sweeps}"] = seconds
+        found[f"log_density@{sweeps}"] = model.score(test) + log_jacobian
+        found[f"log_likelihood@{sweeps}"] = last_fit(model) + len(train) * log_jacobian
+    final = {"log_density": found[f"log_density@{SWEEPS[-1]}"]}
+    return final | diagnose(model) | found
 
 
 def load(repeat: int) -> tuple[Array, Array, float]:
@@ -103,6 +118,13 @@ def last_fit(model: DiffusionTree | DirichletProcessMixture) -> float:
     return float(traced["log_joint"]) - prior.log_probability(kept["labels"])
 
 
+def lead(results: pd.DataFrame, method: str, rival: str) -> Gain:
+    """Return a method's lead in nats a skull, over splits that share their rows."""
+    density = scores(results, "guenons", "log_density")
+    label = f"log density of a skull: {method} over {rival}"
+    return gain(label, density[method] - density[rival], overlap=28 / N_TRAIN)
+
+
 EXPERIMENT = Experiment(
     name="skulls",
     tasks=[
@@ -113,6 +135,17 @@ EXPERIMENT = Experiment(
     run=run,
     quick_tasks=[Task("guenons", method, 0) for method in BASELINES],
     quick_tolerance=1e-4,
+    quick_sampled={Task("guenons", "PYDT", 0): {"log_density": 0.1}},
+    claims=[
+        Claim(
+            "Diffusion trees predict skulls better than a kernel density estimate",
+            lambda results: [lead(results, tree, "KDE") for tree in ("PYDT", "DDT")],
+        ),
+        Claim(
+            "The Pitman–Yor tree predicts better than the Dirichlet one (as recalled)",
+            lambda results: [lead(results, "PYDT", "DDT")],
+        ),
+    ],
     prepare=lambda dataset: download("skulls"),
     cost=lambda task: task.method in SAMPLERS,
     notes={"guenons": datasets.catalogue()["difference"]["skulls"]},
