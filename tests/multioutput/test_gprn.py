@@ -77,7 +77,9 @@ def test_the_joint_density_agrees_with_plain_monte_carlo(fitted):
     f = rng.normal(at.nodes[pick], np.sqrt(at.node_variances))
     W = rng.normal(at.weights[pick], np.sqrt(at.weight_variances))
     mean = fitted._units.centre + fitted._units.scale * np.einsum("sndj,snj->snd", W, f)
-    each = norm.logpdf(rows, mean, fitted._units.scale * fitted.noise_).sum(axis=2)
+    each = norm.logpdf(rows, mean, fitted._units.scale * fitted.output_noise_).sum(
+        axis=2
+    )
     expected = logsumexp(each, axis=0) - np.log(len(each))
     assert_allclose(fitted.log_predictive(NEW, rows), expected, atol=0.15)
 
@@ -98,6 +100,25 @@ def test_unstandardised_outputs_only_rescale():
     model = GPRegressionNetwork(standardize=False)
     plain = model.fit(X, Y).predict_covariance(NEW)
     assert_allclose(model.fit(X, 1e-4 * Y).predict_covariance(NEW) * 1e8, plain, 1e-4)
+
+
+def test_each_node_finds_its_scale_and_each_output_its_noise():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 60)[:, None]
+    noise = np.array([0.1, 0.1, 0.2, 0.8])
+    rows = np.hstack([np.sin(x), np.sin(6 * x)]) @ [[1, 0, 1, 1], [0, 1, -1, 0.5]]
+    rows += noise * rng.normal(size=rows.shape)
+    model = GPRegressionNetwork(2, standardize=False, n_restarts=0).fit(x, rows)
+    short, long = sorted(kernel.lengthscale[0] for kernel in model.node_kernels_)
+    assert long > 3 * short
+    assert_allclose(model.output_noise_, noise, rtol=0.4)
+    assert np.ptp(model.set_params(equal_noise=True).fit(x, rows).output_noise_) == 0
+
+
+def test_noises_that_are_equal_are_pooled():
+    rng = np.random.default_rng(0)
+    rows = np.sin(X[:12] / 2) * rng.normal(size=60) + 0.3 * rng.normal(size=(12, 60))
+    model = GPRegressionNetwork(standardize=False, n_restarts=0).fit(X[:12], rows)
+    assert_allclose(model.output_noise_, 0.3, rtol=0.15)
 
 
 def test_a_large_smooth_curve_is_interpolated():
@@ -146,10 +167,10 @@ def test_an_empty_row_changes_nothing_and_an_empty_output_is_named():
 def test_updates_by_one_row_or_by_many_agree():
     model = GPRegressionNetwork(standardize=False, tol=1e-3)
     at_once = clone(model).fit(X[:30], Y[:30]).update(X[30:], Y[30:])
-    noise = model.fit(X[:30], Y[:30]).noise_
+    noise = model.fit(X[:30], Y[:30]).output_noise_
     for row in range(30, 40):
         model.update(X[[row]], Y[[row]])
-    assert model.noise_ == noise
+    assert_array_equal(model.output_noise_, noise)
     assert_allclose(model.lower_bound_, at_once.lower_bound_, atol=0.01)
     assert_allclose(model.predict(X), at_once.predict(X), atol=0.01)
     assert_allclose(model.reconstruction_[30:], FULL[30:], atol=0.4)
@@ -182,7 +203,7 @@ def test_no_matrix_between_outputs_is_formed_unless_asked_for(peak_bytes):
 def test_constant_outputs_do_not_make_the_others_confident():
     plain = GPRegressionNetwork().fit(X, Y)
     padded = GPRegressionNetwork().fit(X, np.hstack([Y, np.full((40, 10), 0.1)]))
-    assert padded.noise_ == pytest.approx(plain.noise_, rel=0.1)
+    assert padded.output_noise_[:3] == pytest.approx(plain.output_noise_, rel=0.1)
     assert_allclose(padded.predict(NEW)[:, 3:], 0.1)
 
 

@@ -8,8 +8,12 @@ from scipy.special import digamma, gammaln, logsumexp
 
 from bayesnp.kernels import RBF, Constant, Matern, White
 from bayesnp.multioutput import GPRegressionNetwork
+from bayesnp.multioutput.gprn import weights
+from bayesnp.multioutput.gprn.em import information
+from bayesnp.multioutput.gprn.factor import Factor, SpectralFactor
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
 from bayesnp.multioutput.gprn.observations import Observations
+from bayesnp.multioutput.gprn.posterior import Posterior
 from bayesnp.multioutput.gprn.variational import Bound, Moments
 
 rng = np.random.default_rng(0)
@@ -17,17 +21,26 @@ X = rng.uniform(0, 3, (9, 2))
 Y = 2 * np.sin(X[:, :1] + [0, 0.5, 3]) + 0.3 * rng.normal(size=(9, 3))
 Y[:3, 0] = np.nan
 DATA = Observations.of(X, Y)
-START = Moments(rng.normal(size=(2, 9)), np.ones((2, 9)), np.zeros((2, 9, 3)))
+START = Moments(
+    rng.normal(size=(2, 9)), np.ones((2, 9)), np.zeros((2, 9, 3)), np.ones(3)
+)
 VARIANCES = np.array([1.3, 0.6, 0.2, 0.1, 0.15])
-PRIOR = VariancePrior(np.ones(5, dtype=bool), unit=1.0)
+PRIOR = VariancePrior(np.ones(5, dtype=bool), unit=1.0, equal_noise=False)
+EQUAL = PRIOR._replace(equal_noise=True)
 SHAPES, RATES = np.array([0.1, 0.1, 0.1, 0.1, 1]), np.array([10, 10, 1, 1, 10]) / 100
-CHANGING = Hyperparameters(RBF([1.0, 2.0]), Matern(3.0) + White(0.01), VARIANCES)
-CONSTANT = CHANGING._replace(weight_kernel=Constant(0.7))
-both = pytest.mark.parametrize("hyper", [CHANGING, CONSTANT], ids=["GPRN", "SLFM"])
+CHANGING = Hyperparameters(
+    (RBF([1.0, 2.0]), Matern(0.7)), Matern(3.0) + White(0.01), VARIANCES, np.ones(3)
+)
+CONSTANT = CHANGING._replace(
+    node_kernels=(RBF([1.0, 2.0]),), weight_kernel=Constant(0.7)
+)
+both = pytest.mark.parametrize(
+    ("hyper", "prior"), [(CHANGING, PRIOR), (CONSTANT, EQUAL)], ids=["GPRN", "SLFM"]
+)
 
 
-def sweeps(hyper, n, moments=START):
-    bound, history = Bound(DATA, hyper, PRIOR), []
+def sweeps(hyper, n, moments=START, prior=PRIOR):
+    bound, history = Bound(DATA, hyper, prior), []
     for _ in range(n):
         history.append(bound.sweep(moments))
         moments = history[-1].moments
@@ -35,14 +48,15 @@ def sweeps(hyper, n, moments=START):
 
 
 @both
-def test_no_sweep_lowers_the_bound(hyper):
-    gains = np.diff([q.bound for q in sweeps(hyper, 60)])
+def test_no_sweep_lowers_the_bound(hyper, prior):
+    gains = np.diff([q.bound for q in sweeps(hyper, 60, prior=prior)])
     assert gains.min() > -1e-9 and gains.sum() > 1
 
 
-def test_the_bound_is_the_textbook_one_with_gamma_factors():
+@pytest.mark.parametrize("prior", [PRIOR, EQUAL], ids=["own noises", "one noise"])
+def test_the_bound_is_the_textbook_one_with_gamma_factors(prior):
     """Write out every factor, with f and f̂ apart, and take expectations directly."""
-    q = sweeps(CHANGING, 3)[-1]
+    q = sweeps(CHANGING, 3, prior=prior)[-1]
     n, precision = len(X), 1 / VARIANCES
     shape = SHAPES + np.array([n, n, n, n, DATA.observed.sum()]) / 2
     log_precision = digamma(shape) - np.log(shape / precision)
@@ -58,31 +72,42 @@ def test_the_bound_is_the_textbook_one_with_gamma_factors():
         quadratic = np.trace(np.linalg.solve(K, second_moment))
         return -(np.linalg.slogdet(2 * np.pi * K)[1] + quadratic) / 2
 
-    def gaussian(cross, prior, factor):
-        a = cross @ factor.root.T
-        return a @ factor.whitened, prior - a @ a.T
-
     means, squares = np.zeros((2, 2, n, 3))
-    Kf, Kw, eye = CHANGING.node_kernel(X), CHANGING.weight_kernel(X), np.eye(n)
+    Kw, eye = CHANGING.weight_kernel(X), np.eye(n)
     for j, (a, s) in enumerate(zip(CHANGING.signal, CHANGING.node_noise, strict=True)):
+        Kf = CHANGING.node_kernels[j](X)
         joint = np.block([[a * Kf, a * Kf], [a * Kf, a * Kf + s * eye]])
-        f, S = gaussian(joint[:, n:], joint, q.nodes[j])
+        A = joint[:, n:] @ q.nodes[j].root.T
+        f, S = A @ q.nodes[j].whitened, joint - A @ A.T
         second, gap = S + f @ f.T, np.hstack([-eye, eye])
         total += stats.multivariate_normal(cov=S).entropy()
         total += expected_log_normal(a * Kf, second[:n, :n])
         total += expected_log_normal(s * eye, gap @ second @ gap.T)
         total += n * np.sum((log_precision - np.log(precision))[[j, 2 + j]]) / 2
-        for (rows, outputs), factor in zip(DATA.patterns, q.weights[j], strict=True):
-            W, V = gaussian(Kw[:, rows], Kw, factor)
-            for d, w in zip(outputs, W.T, strict=True):
+        for (_, outputs), factor in zip(q.groups, q.weights[j], strict=True):
+            found = factor.functions(CHANGING.weight_kernel, X)
+            A = Kw[:, factor._prior.pivots] @ found.root.T
+            doubts = np.broadcast_to(found.variances, found.whitened[0].shape).T
+            for d, u, doubt in zip(outputs, found.whitened[0].T, doubts, strict=True):
+                w, V = A @ u, A * doubt @ A.T
                 total += stats.multivariate_normal(cov=V).entropy()
                 total += expected_log_normal(Kw, V + np.outer(w, w))
                 means[j, :, d] = w * f[n:, 0]
                 squares[j, :, d] = (w**2 + V.diagonal()) * second.diagonal()[n:]
     error = (Y - means.sum(axis=0)) ** 2 + (squares - means**2).sum(axis=0)
-    total += (
-        np.nansum(log_precision[-1] - np.log(2 * np.pi) - precision[-1] * error) / 2
-    )
+    rho, counts = q.hyper.precisions, DATA.observed.sum(axis=0)
+    each = log_precision[-1] - np.log(2 * np.pi) - precision[-1] * rho * error
+    total += np.nansum(each) / 2
+
+    def with_pooling(a):
+        shape = a + counts / 2
+        log_rho = digamma(shape) - np.log(shape / rho)
+        log_prior = a * np.log(a) - gammaln(a) + (a - 1) * log_rho - a * rho
+        entropy = stats.gamma(shape, scale=rho / shape).entropy()
+        return np.sum(counts * log_rho / 2 + log_prior + entropy) - np.log(6)
+
+    if not prior.equal_noise:
+        total += max(map(with_pooling, 4.0 ** np.arange(6)))
     assert_allclose(q.bound, total, rtol=1e-8)
 
 
@@ -104,21 +129,50 @@ def test_the_bound_is_below_the_evidence_of_a_tiny_case():
 
 
 @both
-def test_the_gradient_is_that_of_the_collapsed_bound(hyper, finite_differences):
-    q = sweeps(hyper, 1500)[-1]
-    gradient = Bound(DATA, hyper, PRIOR).gradient(q)
+def test_the_gradient_is_that_of_the_collapsed_bound(hyper, prior, finite_differences):
+    q = sweeps(hyper, 1000, prior=prior)[-1]
+    gradient = Bound(DATA, hyper, prior).gradient(q)
     numerical = finite_differences(
-        lambda step: sweeps(hyper.moved(step), 2, q.moments)[-1].bound, 0 * gradient
+        lambda step: sweeps(hyper.moved(step), 2, q.moments, prior)[-1].bound,
+        0 * gradient,
     )
     assert abs(gradient).max() > 0.5
     assert_allclose(gradient, numerical, atol=1e-5)
 
 
-def test_pooled_constant_weights_are_the_general_case():
-    halves = CONSTANT._replace(weight_kernel=Constant(0.35) + Constant(0.35))
-    pooled, general = sweeps(CONSTANT, 5)[-1], sweeps(halves, 5)[-1]
-    assert_allclose(pooled.bound, general.bound)
-    assert_allclose(pooled.moments.weights, general.moments.weights, atol=1e-9)
+@pytest.mark.parametrize("prior", [PRIOR, EQUAL], ids=["own noises", "one noise"])
+def test_both_forms_of_factor_agree(prior, monkeypatch):
+    found, start = [], START._replace(precisions=np.array([1, 3, 0.5]))
+    for few_rows, form in (9, SpectralFactor), (0, Factor):
+        monkeypatch.setattr(weights, "_FEW_ROWS", few_rows)
+        q = sweeps(CHANGING, 3, START if prior.equal_noise else start, prior)[-1]
+        assert all(isinstance(factor, form) for factor in q.weights[0])
+        at = Posterior.variational(DATA, q).marginals(X + 0.3)
+        found.append([q.bound, Bound(DATA, CHANGING, prior).gradient(q), *at])
+    for spectral, dense in zip(*found, strict=True):
+        assert_allclose(spectral, dense, atol=1e-7)
+
+
+def test_the_information_is_the_curvature_of_the_divergence():
+    kernel, step = RBF([1.0, 2.0], fixed="variance"), np.array([1e-3, -2e-3])
+    A, B = (
+        each(X) + np.exp(-6) * np.eye(9)
+        for each in (kernel, kernel.with_theta(kernel.theta + step))
+    )
+    ratio = np.linalg.solve(B, A)
+    divergence = (ratio.trace() - 9 - np.linalg.slogdet(ratio)[1]) / 2
+    assert_allclose(step @ information(kernel, X) @ step / 2, divergence, rtol=0.01)
+
+
+def test_em_never_falls_and_reaches_a_maximum_of_the_same_bound():
+    options = {"optimizer": "em", "n_restarts": 0, "equal_kernels": True, "tol": 1e-3}
+    model = GPRegressionNetwork(2, node_kernel=RBF(5.0, fixed="variance"), **options)
+    # The history holds the best so far, so a fall would show as no gain.
+    assert np.diff(model.fit(X, Y).lower_bounds_).min() > 0
+    assert model.node_kernels_[0] is model.node_kernels_[1]
+    assert abs(np.log(model.node_kernel_.lengthscale / 5)) > 0.3
+    bound = Bound(model._data, model._posterior.hyper, model._variance_prior)
+    assert abs(bound.gradient(bound.sweep(model._fitted_moments))).max() < 0.5
 
 
 def test_a_fit_goes_and_keeps_its_best_start():

@@ -1,6 +1,7 @@
 """Proofs that the regression network's chain has the right target."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,9 +10,9 @@ from scipy import stats
 from sklearn.base import clone
 
 from bayesnp.inference import geweke
-from bayesnp.kernels import RBF, Matern, White
+from bayesnp.kernels import RBF, Constant, Matern, White
 from bayesnp.multioutput import GPRegressionNetwork
-from bayesnp.multioutput.gprn import elliptical_slice, sampler
+from bayesnp.multioutput.gprn import elliptical_slice, node_move, sampler
 from bayesnp.multioutput.gprn.draws import SAMPLER
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
 from bayesnp.multioutput.gprn.observations import Observations
@@ -21,15 +22,20 @@ X = np.array([[0.0], [1.5], [0.7]])
 # The first pattern has more outputs than there are rows, and the second has a gap.
 GAPS = np.zeros((3, 5))
 GAPS[1, 4] = np.nan
+# The nodes' kernels differ in rank. Two noises are alike, and count as one at first.
 HYPER = Hyperparameters(
-    RBF(), Matern(2.0) + White(0.2), np.array([1.0, 0.4, 0.3, 0.6, 0.5])
+    (RBF(), Constant()),
+    Matern(2.0) + White(0.2),
+    np.array([1.0, 0.4, 0.3, 0.6, 0.5]),
+    np.array([1, 1.3, 0.3, 4, 2]),
 )
+EQUAL = HYPER._replace(node_kernels=(RBF(),), precisions=np.ones(5))
 EMPTY = Observations.of(X, GAPS)
 
 
-def scores(size, moves=None, step=SAMPLER.step, n_sweeps=10):
-    roots = [np.linalg.cholesky(HYPER.noisy_node_kernel(j)(X)) for j in range(2)]
-    weight_root = np.linalg.cholesky(HYPER.weight_kernel(X))
+def scores(size, moves=None, step=SAMPLER.step, n_sweeps=10, hyper=HYPER):
+    roots = [np.linalg.cholesky(hyper.noisy_node_kernel(j)(X)) for j in range(2)]
+    weight_root = np.linalg.cholesky(hyper.weight_kernel(X))
 
     def draw_state(rng, prior):
         nodes = [root @ rng.normal(size=3) for root in roots]
@@ -37,7 +43,7 @@ def scores(size, moves=None, step=SAMPLER.step, n_sweeps=10):
 
     def draw_data(rng, state, prior):
         signal = np.einsum("jn,jnd->nd", state.nodes, state.weights)
-        return EMPTY._replace(Y=EMPTY.observed * rng.normal(signal, HYPER.noise**0.5))
+        return EMPTY._replace(Y=EMPTY.observed * rng.normal(signal, hyper.noise**0.5))
 
     def statistics(state, data):
         f, W = state.nodes, state.weights
@@ -48,12 +54,13 @@ def scores(size, moves=None, step=SAMPLER.step, n_sweeps=10):
             "rough weights": np.tanh(np.mean((W[:, 0] - W[:, 2]) ** 2)),
             "unseen weight": np.tanh(W[0, 1, 4]),
             "error": np.tanh(np.mean(data.residual(f, W) ** 2)),
+            "each error": np.tanh(np.mean(data.residual(f, W) ** 2 / hyper.noise, 0)),
             "agreement": np.tanh(np.mean(data.Y * f[0, :, None] * W[0])),
         }
 
     return geweke(
         replace(SAMPLER, step=step),
-        Prior.at(X, HYPER),
+        Prior.at(X, hyper),
         moves,
         draw_state=draw_state,
         draw_data=draw_data,
@@ -64,10 +71,14 @@ def scores(size, moves=None, step=SAMPLER.step, n_sweeps=10):
 
 
 # With few rows a sweep makes both kinds of move, and with many only those on weights.
-@pytest.mark.parametrize("moves", [None, Moves(0, 1)], ids=["few rows", "many rows"])
-def test_geweke_passes(moves, sample_factor):
+@pytest.mark.parametrize(
+    ("moves", "hyper"),
+    [(None, HYPER), (Moves(0, 1), EQUAL)],
+    ids=["few rows", "many rows and one noise"],
+)
+def test_geweke_passes(moves, hyper, sample_factor):
     assert min(Moves.suited_to(EMPTY)) > 0
-    assert scores(sample_factor, moves).abs().max() < 4
+    assert scores(sample_factor, moves, hyper=hyper).abs().max() < 4
 
 
 def only_node(rng, state, data, prior, tuning):
@@ -75,13 +86,22 @@ def only_node(rng, state, data, prior, tuning):
     f, W = state[:2]
     residual = data.residual(f[1:], W[1:])
     others = prior.nodes[0].draw_prior(rng, 10)[1]
-    f[0] = sampler._move_node(rng, f[0], others, residual, data, prior)
+    given = residual, data, prior.weights, prior.hyper.noise
+    f[0] = node_move.move_node(rng, f[0], others, *given)
     W[0] = sampler._draw_weights(rng, f[0], residual, data, prior)[1]
     return state
 
 
-def test_the_node_move_alone_passes_geweke(sample_factor):
-    assert scores(2 * sample_factor, step=only_node, n_sweeps=3).abs().max() < 4
+def test_the_node_move_alone_passes_geweke_only_with_its_correction(
+    sample_factor, monkeypatch
+):
+    # One bin for all makes the stand-in a poor one.
+    monkeypatch.setattr(node_move, "_BIN", 10.0)
+    hyper = HYPER._replace(precisions=np.array([0.05, 4, 5, 6, 1]))
+    run = partial(scores, sample_factor, step=only_node, n_sweeps=3, hyper=hyper)
+    assert run().abs().max() < 4
+    monkeypatch.setattr(node_move, "_shortfall", lambda *_: 0.0)
+    assert run().abs().max() > 5
 
 
 def test_the_weight_move_passes_geweke_with_no_exact_draw_of_weights(
@@ -120,7 +140,7 @@ def test_geweke_catches_a_node_move_that_miscounts_outputs(sample_factor, monkey
         "move_node",
         lambda *a: right(*a[:6], np.ones_like(a[6]), a[7]),
     )
-    assert scores(sample_factor).abs().max() > 5
+    assert scores(sample_factor, hyper=EQUAL).abs().max() > 5
 
 
 def test_geweke_catches_a_weight_move_without_node_noise(sample_factor, monkeypatch):

@@ -33,7 +33,7 @@ def fixed_whitened(
     return distribution.ppf(uniform).reshape(-1, each, n_nodes)[:n_components]
 
 
-def log_density(at: Marginals, noise: float, Y: Array, whitened: Array) -> Array:
+def log_density(at: Marginals, noise: Array, Y: Array, whitened: Array) -> Array:
     """Return log p of each row of Y, of shape (n, D), whose NaNs are left out."""
     observed, Y = ~np.isnan(Y), np.nan_to_num(Y)
     at = _pooled(at) if Y.shape[1] > _FEW_OUTPUTS * at.nodes.shape[2] else at

@@ -20,8 +20,8 @@ def record(
     """Trace sums over the nodes, which neither signs nor labels change."""
     signal = np.einsum("jn,jnd->nd", state.nodes, state.weights)
     error, noise = data.Y - data.observed * signal, prior.hyper.noise
-    deviance = (
-        data.observed.sum() * np.log(2 * np.pi * noise) + np.sum(error**2) / noise
+    deviance = np.sum(
+        data.observed @ np.log(2 * np.pi * noise) + error**2 @ (1 / noise)
     )
     count = min(_N_PROBES, max(signal.shape))
     rows, outputs = (np.arange(count) * size // count for size in signal.shape)
@@ -36,7 +36,7 @@ def record(
 
 SAMPLER = Sampler(
     name="GPRegressionNetwork",
-    version=1,
+    version=2,
     initialise=sampler.initialise,
     step=sampler.step,
     record=record,
@@ -61,7 +61,7 @@ def with_more_rows(
 ) -> State:
     """Extend a chain's functions to new rows, roughly: a warm-up must follow."""
     u, v = state.node_coefficients, state.weight_coefficients
-    nodes, _, weights = at_new_rows(_given(run, u[None], v[None]), X, Y)
+    nodes, _, weights, _ = at_new_rows(_given(run, u[None], v[None]), X, Y)
     return State.at(
         np.hstack([state.nodes, nodes]), np.hstack([state.weights, weights]), prior
     )
@@ -70,7 +70,7 @@ def with_more_rows(
 def _given(run: Run, u: Array, v: Array) -> Posterior:
     X, (hyper, node_priors, weight_prior, _) = run.data.X, run.prior
     nodes = [
-        each.functions(hyper.noisy_node_kernel(j), X, u[:, j])
+        each.functions(hyper.noisy_node_kernel(j), X, u[:, j, : len(each.pivots)])
         for j, each in enumerate(node_priors)
     ]
     weights = [

@@ -22,7 +22,7 @@ def move_node(
     node: Array,
     prior_draws: Array,
     covariance: Array,
-    noise: float,
+    noise: Array,
     observed: Array,
     counts: Array,
     scatter_roots: Array,
@@ -30,8 +30,8 @@ def move_node(
     """Move f̂, of shape (n,), once for each prior draw, with its weights summed out.
 
     Each output's residual is then N(0, K_w ∘ f̂f̂ᵀ + σ_y² I), so the ``counts[p]``
-    outputs with the pattern ``observed[p]`` enter only through their scatter, GᵀG with
-    G = ``scatter_roots[p]``. The cost does not grow with their number.
+    outputs with the pattern ``observed[p]`` and the ``noise[p]`` enter only through
+    their scatter, GᵀG with G = ``scatter_roots[p]``, however many they are.
     """
     work = np.empty((len(node) + scatter_roots.shape[1], len(node)))
 
@@ -63,22 +63,21 @@ def weights_angle(
     observed: Array,
     smooth: Array,
     white: Array,
-    noise: float,
+    noise: Array,
 ) -> float:
     """Return how far to turn W, (n, D), towards a prior draw, with ε summed out.
 
-    Row i is then N(w fᵢ, sᵢ wwᵀ + σ_y² I), for the ``smooth`` node f and its ``white``
-    variance s. That depends on w through wᵀw and wᵀr alone, so after one pass over the
-    outputs each angle costs O(n).
+    Row i is then N(w fᵢ, sᵢ wwᵀ + N), for the ``smooth`` node f, its ``white``
+    variance s and N = diag(noise). That depends on w through wᵀN⁻¹w and wᵀN⁻¹r alone,
+    so after one pass over the outputs each angle costs O(n).
     """
-    sums = np.zeros((len(smooth), 5))
+    sums, precision = np.zeros((len(smooth), 5)), 1 / noise
     for i in range(len(smooth)):
         for d in range(weights.shape[1]):
             if observed[i, d]:
                 w, v, r = weights[i, d], prior_draw[i, d], residual[i, d]
                 for k, product in enumerate((w * w, 2 * w * v, v * v, w * r, v * r)):
-                    sums[i, k] += product
-    sums /= noise
+                    sums[i, k] += product * precision[d]
     level = _weights_likelihood(0.0, sums, smooth, white) - rng.standard_exponential()
     angle = math.tau * rng.random()
     low, high = angle - math.tau, angle
@@ -101,7 +100,7 @@ def _shrunk(
 def _node_likelihood(
     f: Array,
     K: Array,
-    noise: float,
+    noise: Array,
     observed: Array,
     counts: Array,
     scatter_roots: Array,
@@ -123,7 +122,7 @@ def _node_likelihood(
                 for k in range(j):
                     entry -= L[i, k] * L[j, k]
                 if i == j:
-                    pivot = 1 / math.sqrt(noise + max(entry, 0.0))
+                    pivot = 1 / math.sqrt(noise[p] + max(entry, 0.0))
                     total += counts[p] * math.log(pivot)
                 L[i, j] = entry * pivot
                 if i >= n:
@@ -135,7 +134,7 @@ def _node_likelihood(
 def _weights_likelihood(angle: float, sums: Array, f: Array, white: Array) -> float:
     """Return Σᵢ ((2bf − af² + sb²) / (1 + sa) − log(1 + sa)) / 2.
 
-    Here a = wᵀw / σ_y² and b = wᵀr / σ_y².
+    Here a = wᵀN⁻¹w and b = wᵀN⁻¹r.
     """
     cos, sin, total = math.cos(angle), math.sin(angle), 0.0
     for i in range(len(f)):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from bayesnp.kernels import Kernel
-from bayesnp.multioutput.gprn.posterior import Functions
+from bayesnp.multioutput.gprn.functions import Functions
 from bayesnp.numerics import linalg
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.linalg import low_rank_root
@@ -29,6 +29,12 @@ class Expansion(NamedTuple):
         white = np.maximum(kernel.diag(X) - smooth.diagonal(), 0)
         features, pivots = low_rank_root(smooth)
         return cls(np.ascontiguousarray(features), white, pivots)
+
+    @classmethod
+    def whole(cls, covariance: Array) -> Self:
+        """Expand a matrix into features alone, white noise and all."""
+        features, pivots = low_rank_root(covariance)
+        return cls(np.ascontiguousarray(features), np.zeros(len(features)), pivots)
 
     def scaled(self, variance: float, noise: float) -> Self:
         """Return the expansion of variance · K + noise · I."""

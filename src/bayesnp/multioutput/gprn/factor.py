@@ -1,10 +1,13 @@
-"""One Gaussian factor of the variational posterior, for functions that share it."""
+"""A Gaussian factor of the variational posterior, in two forms that agree."""
 
 import numpy as np
 from scipy.linalg import blas
 
+from bayesnp.kernels import Kernel
+from bayesnp.multioutput.gprn.expansion import Expansion
+from bayesnp.multioutput.gprn.functions import Functions
 from bayesnp.numerics import linalg
-from bayesnp.numerics.arrays import Array
+from bayesnp.numerics.arrays import Array, Rng
 
 # Any sites give a valid bound. Weaker ones than this, relative to the prior, would
 # only lose digits from the variances.
@@ -28,7 +31,7 @@ class Factor:
     Attributes
     ----------
     mean : ndarray of shape (n, m)
-    variance : ndarray of shape (n,)
+    variance : ndarray of shape (n, 1)
     divergence : float
         KL(q ‖ prior), summed over the columns.
     root, whitened : ndarray of shapes (n, n) and (n, m)
@@ -46,7 +49,7 @@ class Factor:
         self._alpha = self.root.T @ self.whitened
         self.mean = location - noise[:, None] * self._alpha
         explained = np.maximum(1 - noise * np.einsum("ij,ij->j", *2 * [self.root]), 0)
-        self.variance = noise * explained
+        self.variance = (noise * explained)[:, None]
         volume = linalg.log_determinant(lower) - np.log(noise).sum() - explained.sum()
         self.divergence = (
             float(shift.shape[1] * volume + np.vdot(self._alpha, self.mean)) / 2
@@ -59,3 +62,60 @@ class Factor:
         return blas.dgemm(
             0.5, alpha, alpha, beta, inverse.T, trans_b=True, overwrite_c=True
         ).T
+
+    def functions(self, kernel: Kernel, X: Array) -> Functions:
+        """Extend the factor from its rows X to whole functions."""
+        return Functions(kernel, X, self.root, self.whitened[None])
+
+
+class SpectralFactor:
+    """The same for K = ΦΦᵀ, where each column divides T and h by a noise s of its own.
+
+    With ΦᵀTΦ = VΛVᵀ, a function is ΦV times r independent coefficients, which have the
+    variances s / (λ + s). So one decomposition, of order r, serves every noise.
+
+    Parameters
+    ----------
+    prior : Expansion
+        With no white part.
+    precision : ndarray of shape (n,)
+        It may be zero, at a gap.
+    shift : ndarray of shape (n, m)
+    noise : ndarray of shape (m,) or (1,)
+    """
+
+    def __init__(
+        self, prior: Expansion, precision: Array, shift: Array, noise: Array
+    ) -> None:
+        self._prior, self._sites = prior, (precision[:, None], shift, noise)
+        weighted = prior.features * np.sqrt(precision)[:, None]
+        values, self._axes = np.linalg.eigh(weighted.T @ weighted)
+        self._basis = prior.features @ self._axes
+        inverse = 1 / (np.maximum(values, 0)[:, None] + noise)
+        self._means = u = (self._basis.T @ shift) * inverse
+        self._variances = v = noise * inverse
+        self._copies = shift.shape[1] / len(noise)
+        self.mean, self.variance = self._basis @ u, np.square(self._basis) @ v
+        volume = self._copies * np.sum(v - 1 - np.log(v))
+        self.divergence = float(volume + np.vdot(u, u)) / 2
+
+    def sensitivity(self) -> Array:
+        """Return Σ (ααᵀ − C⁻¹) / 2, where C⁻¹ = T/s − T Cov(g) T/s²."""
+        precision, shift, noise = self._sites
+        alpha = (shift - precision * self.mean) / noise
+        scales = np.sqrt(self._copies * self._variances @ noise**-2.0)
+        root = np.hstack([alpha, precision * self._basis * scales]) / np.sqrt(2)
+        total = root @ root.T
+        diagonal = np.einsum("ii->i", total)
+        diagonal -= precision[:, 0] * (self._copies * np.sum(1 / noise) / 2)
+        return total
+
+    def draw(self, rng: Rng) -> Array:
+        """Draw the coefficients of Φ, in shape (r, m)."""
+        z = rng.standard_normal(self._means.shape)
+        return self._axes @ (self._means + np.sqrt(self._variances) * z)
+
+    def functions(self, kernel: Kernel, X: Array) -> Functions:
+        """Extend the factor from its rows X to whole functions."""
+        plain = self._prior.functions(kernel, X, self._means[None])
+        return plain._replace(root=self._axes.T @ plain.root, variances=self._variances)

@@ -12,17 +12,22 @@ from bayesnp.numerics.arrays import Array
 # The authors' Gamma (shape, rate) priors on the precisions of a node's signal, a node's
 # noise and the observation noise, for outputs with a mean square of one.
 _SHAPES, _RATES = (0.1, 0.1, 1.0), (0.1, 0.01, 0.1)
+# The shapes that the prior on the outputs' relative precisions may have: from noises
+# that are far apart, to ones that are all but equal.
+_POOLING = 4.0 ** np.arange(6)[:, None]
 
 
 class Hyperparameters(NamedTuple):
-    """Node j, with its noise, has the kernel aⱼ k_f + sⱼ δ. Every weight has k_w.
+    """Node j, with its noise, has the kernel aⱼ kⱼ + sⱼ δ. Every weight has k_w.
 
-    ``variances`` holds a₁ … a_q, then s₁ … s_q, then the observation noise σ_y².
+    ``variances`` holds a₁ … a_q, then s₁ … s_q, then the observation noise σ_y², which
+    each output divides by its relative precision ρ.
     """
 
-    node_kernel: Kernel
+    node_kernels: tuple[Kernel, ...]  # one for each node, or one for all
     weight_kernel: Kernel
     variances: Array
+    precisions: Array  # (D,)
 
     @property
     def signal(self) -> Array:
@@ -33,25 +38,36 @@ class Hyperparameters(NamedTuple):
         return self.variances[len(self.variances) // 2 : -1]
 
     @property
-    def noise(self) -> float:
-        return float(self.variances[-1])
+    def noise(self) -> Array:
+        return self.variances[-1] / self.precisions
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return *self.node_kernels, self.weight_kernel
+
+    @property
+    def sizes(self) -> list[int]:
+        """How many parameters each of the ``kernels`` has to learn."""
+        return [len(kernel.theta) for kernel in self.kernels]
+
+    def signal_at(self, X: Array) -> Array:
+        """Return aⱼ kⱼ(x, x) at each row, of shape (n, q)."""
+        return np.column_stack([k.diag(X) for k in self.node_kernels]) * self.signal
 
     def noisy_node_kernel(self, node: int) -> Kernel:
-        kernel = Constant(self.signal[node]) * self.node_kernel
-        noise = self.node_noise[node]
+        own = self.node_kernels[node % len(self.node_kernels)]
+        kernel, noise = Constant(self.signal[node]) * own, self.node_noise[node]
         return kernel + White(noise) if noise else kernel
 
     def moved(self, step: Array) -> Self:
-        """Add to the logs of k_f's parameters, then k_w's, then the variances."""
-        nodes, weights = self.node_kernel, self.weight_kernel
-        first, second, third = np.split(
-            step, np.cumsum([len(nodes.theta), len(weights.theta)])
+        """Add to the logs of the ``kernels``' parameters, and then the variances'."""
+        *parts, last = np.split(step, np.cumsum(self.sizes))
+        *nodes, weights = (
+            kernel.with_theta(kernel.theta + part) if part.any() else kernel
+            for kernel, part in zip(self.kernels, parts, strict=True)
         )
-        return type(self)(
-            nodes.with_theta(nodes.theta + first) if first.any() else nodes,
-            weights.with_theta(weights.theta + second) if second.any() else weights,
-            self.variances * np.exp(third),
-        )
+        variances = self.variances * np.exp(last)
+        return type(self)(tuple(nodes), weights, variances, self.precisions)
 
 
 class VariancePrior(NamedTuple):
@@ -68,20 +84,50 @@ class VariancePrior(NamedTuple):
 
     learnt: np.ndarray
     unit: float  # The outputs' mean square, which scales the rates.
+    equal_noise: bool
+
+    def shapes(self, data: Observations) -> Array:
+        """Return each variance's α."""
+        n, q = len(data.X), len(self.learnt) // 2
+        counts = np.array([n, n, data.observed.sum()])
+        return np.repeat(_SHAPES + counts / 2, [q, q, 1])
 
     def term(self, variances: Array, data: Observations) -> tuple[float, Array]:
         """Return that sum, and its gradient by the log variances."""
         q, learnt = len(variances) // 2, self.learnt
-        prior_shape, rate, count = (
-            np.repeat(values, [q, q, 1])[learnt]
-            for values in (
-                _SHAPES,
-                _RATES,
-                (len(data.X), len(data.X), data.observed.sum()),
-            )
-        )
-        shape, scaled = prior_shape + count / 2, self.unit * rate / variances[learnt]
-        constant = gammaln(shape) - gammaln(prior_shape) + shape * (1 - np.log(shape))
+        prior_shape, rate = np.repeat([_SHAPES, _RATES], [q, q, 1], axis=1)[:, learnt]
+        scaled = self.unit * rate / variances[learnt]
         gradient = np.zeros(len(variances))
         gradient[learnt] = scaled - prior_shape
+        constant = _constant(prior_shape, self.shapes(data)[learnt])
         return float(np.sum(prior_shape * np.log(scaled) - scaled + constant)), gradient
+
+
+class Pooling:
+    """Relative precisions ρ ~ Gamma(α₀, α₀), for outputs with so many observed values.
+
+    They have Gamma factors, as in ``VariancePrior``. α₀ is uniform on a grid, and its
+    factor is a point. So noises differ only as far as the data show that they do.
+    """
+
+    def __init__(self, counts: Array) -> None:
+        self._shapes = _POOLING + counts / 2
+        each = _constant(_POOLING, self._shapes) + _POOLING * np.log(_POOLING)
+        self._constants = each.sum(axis=1) - np.log(len(_POOLING))
+
+    def best(self, errors: Array, held: Array | None) -> tuple[Array, float]:
+        """Return E[ρ], and what it adds to the bound beside −Σ ρ errors / 2.
+
+        ``errors`` are each output's expected squared errors, over σ_y².
+        """
+        rates = _POOLING + errors / 2
+        means = self._shapes / rates if held is None else np.tile(held, (len(rates), 1))
+        terms = self._constants + np.sum(
+            self._shapes * np.log(means) - _POOLING * means, axis=1
+        )
+        best = np.argmax(terms - means @ errors / 2)
+        return means[best], float(terms[best])
+
+
+def _constant(prior_shape: Array, shape: Array) -> Array:
+    return gammaln(shape) - gammaln(prior_shape) + shape * (1 - np.log(shape))

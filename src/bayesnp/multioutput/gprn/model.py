@@ -18,17 +18,13 @@ from bayesnp.inference.chains.estimator import SamplingOptions
 from bayesnp.inference.chains.run import Run
 from bayesnp.kernels.options import OurKernel
 from bayesnp.multioutput.gprn import draws, starts
-from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
+from bayesnp.multioutput.gprn.em import EMSearch
 from bayesnp.multioutput.gprn.observations import Observations, flat_outputs
 from bayesnp.multioutput.gprn.posterior import Posterior
 from bayesnp.multioutput.gprn.prediction import NetworkPrediction
 from bayesnp.multioutput.gprn.sampler import Prior
 from bayesnp.multioutput.gprn.search import Search
-from bayesnp.multioutput.gprn.variational import Moments
 from bayesnp.numerics.arrays import Array
-
-# Relative to the outputs' mean square. Less would lose the factorisations' digits.
-_LEAST_NOISE = 1e-8
 
 
 @estimator
@@ -49,19 +45,25 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         and f at the kernels and noises that it found. The first is also called
         "variational", as in the other models.
     node_kernel, weight_kernel : Kernel, optional
-        Applied to X as it is. Each node scales ``node_kernel`` by a variance of its
-        own, so the kernels' variances are best fixed. The defaults are free of units:
-        RBF kernels with a length-scale for each column. A ``Constant`` weight kernel
-        gives the semiparametric latent factor model (SLFM), and is faster. A parameter
-        that is left out and learnt starts from X's scales.
+        Applied to X as it is. Each node learns a copy of ``node_kernel``, and scales it
+        by a variance, so the kernels' variances are best fixed. The defaults are free
+        of units: RBF kernels with a length-scale for each column. A ``Constant`` weight
+        kernel gives the semiparametric latent factor model (SLFM), and is faster. A
+        parameter that is left out and learnt starts from X's scales.
     noise, node_noise : float, optional
         The standard deviations σ_y and σ_f, on the standardised scale if there is one.
-        None infers them, with a σ_f for each node.
+        None infers them, with a σ_y for each output and a σ_f for each node.
+    equal_noise, equal_kernels : bool, default False
+        Whether all outputs share one σ_y, and all nodes one kernel, as in the authors'
+        code. By default the σ_y differ as far as the data show that they do.
     optimize : bool
         Whether to learn the kernels' parameters.
+    optimizer : {"lbfgs", "em"}
+        "lbfgs" takes the bound to a maximum. "em" is the authors' schedule: nodes that
+        start at random, and one small step of the kernels after each sweep.
     standardize : bool
         Whether to centre and scale each output first. Without it, the outputs have a
-        prior mean of zero, as returns do, and should be of like size: they share σ_y.
+        prior mean of zero, as returns do, and should be of like size.
     n_restarts : int
         How many more searches to make, from other starts. The best bound wins.
     max_iter : int
@@ -80,11 +82,14 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         The best bound so far, after each sweep of the best search.
     restart_bounds_ : ndarray of shape (n_restarts + 1,)
         Where each search ended.
+    node_kernels_ : list of Kernel
+        Each node's kernel.
     node_kernel_, weight_kernel_ : Kernel
+        The first node's kernel, and the weights'.
     node_variance_, node_noise_ : ndarray of shape (q,)
-        Each node's factor on ``node_kernel_``, and its σ_f.
-    noise_ : float
-        σ_y. Like the last two, it is on the standardised scale.
+        Each node's factor on its kernel, and its σ_f, on the standardised scale.
+    output_noise_, noise_ : ndarray of shape (D,), and float
+        Each output's σ_y, on that scale, and their geometric mean.
     trace_ : xarray.Dataset
         From MCMC, on that scale: ``log_likelihood`` and, at up to ten entries spread
         over Y, the ``signal`` W f̂ and ``weight_norm``, the length of W's row.
@@ -107,7 +112,10 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
     weight_kernel: OurKernel | None = None
     noise: Positive | None = None
     node_noise: NonNegative | None = None
+    equal_noise: bool = False
+    equal_kernels: bool = False
     optimize: bool = True
+    optimizer: Annotated[str, one_of("lbfgs", "em")] = "lbfgs"
     standardize: bool = True
     n_restarts: Natural = 3
     max_iter: Count = 1000
@@ -126,16 +134,20 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         self._informative = rows
         self._data = data = Observations.of(X[rows], Y[rows])
         data.check_size(self.n_nodes)
-        hyper, self._variance_prior = self._first_guess(data)
-        n_kernel = len(hyper.node_kernel.theta) + len(hyper.weight_kernel.theta)
-        free = np.append(np.full(n_kernel, self.optimize), self._variance_prior.learnt)
+        hyper, self._variance_prior = starts.first_guess(self, data)
+        learnt = self._variance_prior.learnt
+        free = np.append(np.full(sum(hyper.sizes), self.optimize), learnt)
 
         rng = np.random.default_rng(self.random_state)
         self._density_seed = int(rng.integers(2**63))
-        guesses = starts.starts(rng, data, hyper, vary=self.optimize)
+        kind, guesses = Search, starts.starts(rng, data, hyper, vary=self.optimize)
+        if self.optimizer == "em":
+            kind, guesses = EMSearch, starts.random_starts(rng, data, hyper)
         bounds: list[float] = []
         for guess in islice(guesses, self.n_restarts + 1):
-            search = self._search(*guess, free)
+            search = kind(data, self._variance_prior, self.tol, self.max_iter)
+            with one_thread():
+                search.run(*guess, free)
             if not bounds or search.best.bound > max(bounds):
                 best = search
             bounds.append(search.best.bound)
@@ -186,10 +198,10 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         data.check_size(len(hyper.signal))
         if self._run is None:
             new = starts.at_new_rows(self._posterior, X, Y)
-            start = Moments(
-                *map(np.hstack, zip(self._fitted_moments, new, strict=True))
-            )
-            self._keep(self._search(hyper, start, free=np.zeros(0, dtype=bool)))
+            search = Search(data, self._variance_prior, self.tol, self.max_iter)
+            with one_thread():
+                search.hold(hyper, self._fitted_moments.extended(new))
+            self._keep(search)
             return self
         with one_thread():
             prior = Prior.at(data.X, hyper)
@@ -212,7 +224,7 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         check_is_fitted(self)
         signal = self._moments(self._training[0])[0]
         if self._run is None:
-            nodes, _, weights = self._fitted_moments
+            nodes, _, weights, _ = self._fitted_moments
             guess = np.vstack([at.weights[0] for at in self._marginals(self._data.X)])
             weights = np.where(self._data.observed, weights, np.moveaxis(guess, -1, 0))
             signal[self._informative] = np.einsum("jn,jnd->nd", nodes, weights)
@@ -226,33 +238,15 @@ class GPRegressionNetwork(SamplingOptions, NetworkPrediction):
         Y = np.where(self._flat & (Y == 0) & (np.cumsum(Y == 0, 0) > 1), np.nan, Y)
         return Y, np.isfinite(Y).sum(axis=1) > 0
 
-    def _first_guess(self, data: Observations) -> tuple[Hyperparameters, VariancePrior]:
-        q, unit = self.n_nodes, float(np.sum(data.Y**2) / data.observed.sum()) or 1.0
-        nodes, weights = starts.first_kernels(
-            data.X, self.node_kernel, self.weight_kernel, self.optimize
-        )
-        variances = starts.first_variances(data.X, nodes, weights, q, unit)
-        learnt = np.ones(len(variances), dtype=bool)
-        if self.node_noise is not None:
-            variances[q:-1], learnt[q:-1] = self.node_noise**2, False
-        if self.noise is not None:
-            variances[-1], learnt[-1] = max(self.noise**2, _LEAST_NOISE * unit), False
-        return Hyperparameters(nodes, weights, variances), VariancePrior(learnt, unit)
-
-    def _search(
-        self, hyper: Hyperparameters, start: Moments, free: np.ndarray
-    ) -> Search:
-        search = Search(self._data, self._variance_prior, self.tol, self.max_iter)
-        with one_thread():
-            search.run(hyper, start, free)
-        return search
-
     def _keep(self, search: Search) -> None:
         hyper, self._fitted_moments = search.best.hyper, search.best.moments
         self._posterior = Posterior.variational(self._data, search.best)
-        self.node_kernel_, self.weight_kernel_ = hyper.node_kernel, hyper.weight_kernel
+        kernels = hyper.node_kernels
+        self.node_kernels_ = list(kernels) * (len(hyper.signal) // len(kernels))
+        self.node_kernel_, self.weight_kernel_ = kernels[0], hyper.weight_kernel
         self.node_variance_ = hyper.signal.copy()
-        self.node_noise_, self.noise_ = np.sqrt(hyper.node_noise), hyper.noise**0.5
+        self.node_noise_, self.output_noise_ = hyper.node_noise**0.5, hyper.noise**0.5
+        self.noise_ = float(np.exp(np.log(self.output_noise_).mean()))
         self.lower_bounds_ = np.array(search.history) + self._log_jacobian()
         self.lower_bound_ = float(self.lower_bounds_[-1])
         self.n_iter_ = len(search.history)

@@ -76,13 +76,13 @@ class Observations(NamedTuple):
 def flat_outputs(Y: Array) -> np.ndarray:
     """Mark the outputs that are zero throughout, unless all are.
 
-    The others share one noise, so warn if their sizes are far apart.
+    The others' weights share one prior, so warn if their sizes are far apart.
     """
     sizes = np.sqrt(np.nanmean(Y**2, axis=0))
     flat = sizes == 0
     if not flat.all() and (ratio := sizes.max() / sizes[~flat].min()) > _MAX_SIZE_RATIO:
         warn(
-            f"Y's columns differ in size by a factor of {ratio:.3g}, so the noise of "
-            "the largest will drown the smallest. Rescale them, or use standardize."
+            f"Y's columns differ in size by a factor of {ratio:.3g}, so the largest "
+            "will drown the smallest. Rescale them, or use standardize."
         )
     return flat & ~flat.all()

@@ -10,43 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesnp.kernels import Kernel
-from bayesnp.multioutput.gprn.factor import Factor
+from bayesnp.multioutput.gprn.functions import Functions
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
 from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.variational import Approximation
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.batches import row_batches
-from bayesnp.numerics.gaussian import draw_jointly
-
-
-class Functions(NamedTuple):
-    """Functions with means a(x)ᵀ whitened, and one covariance k(x, z) − a(x)ᵀa(z).
-
-    Here a(x) = root k(basis, x).
-    """
-
-    kernel: Kernel
-    basis: Array  # (m, d)
-    root: Array  # (m, m)
-    whitened: Array  # (S, m, functions)
-
-    def marginals(self, X: Array) -> tuple[Array, Array]:
-        """Return the means, of shape (S, n, functions), and the variance, (n,)."""
-        a = self._features(X)
-        variance = self.kernel.diag(X) - np.square(a).sum(axis=1)
-        return a @ self.whitened, np.maximum(variance, 0)
-
-    def draw(self, rng: Rng, X: Array, components: Indices) -> Array:
-        """Draw jointly at the rows, in shape (len(components), n, functions)."""
-        a = self._features(X)
-        mean = a @ self.whitened[components]
-        size = mean.size // len(X)
-        rest = draw_jointly(rng, self.kernel(X) - a @ a.T, size)
-        return mean + rest.reshape(len(components), -1, len(X)).mT
-
-    def _features(self, X: Array) -> Array:
-        return self.kernel(X, self.basis) @ self.root.T
 
 
 class Marginals(NamedTuple):
@@ -98,24 +67,18 @@ class Posterior(NamedTuple):
     @classmethod
     def variational(cls, data: Observations, q: Approximation) -> Self:
         """Extend the factors from the training rows to whole functions."""
-
-        def extend(kernel: Kernel, X: Array, factor: Factor) -> Functions:
-            # A constant weight's factor stands on one row, and any will do.
-            basis = X[: len(factor.root)]
-            return Functions(kernel, basis, factor.root, factor.whitened[None])
-
         nodes = [
-            extend(q.hyper.noisy_node_kernel(j), data.X, factor)
+            factor.functions(q.hyper.noisy_node_kernel(j), data.X)
             for j, factor in enumerate(q.nodes)
         ]
         weights = [
             [
-                extend(q.hyper.weight_kernel, data.X[pattern.rows], factor)
-                for pattern, factor in zip(data.patterns, factors, strict=True)
+                factor.functions(q.hyper.weight_kernel, data.X[group.rows])
+                for group, factor in zip(q.groups, factors, strict=True)
             ]
             for factors in q.weights
         ]
-        return cls(q.hyper, nodes, weights, [each.outputs for each in data.patterns])
+        return cls(q.hyper, nodes, weights, [group.outputs for group in q.groups])
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -128,10 +91,9 @@ class Posterior(NamedTuple):
         f, f_variance = np.empty((S, n, q)), np.empty((n, q))
         W, W_variance = np.empty((S, n, D, q)), np.empty((n, D, q))
         for j, node in enumerate(self.nodes):
-            f[..., j, None], f_variance[:, j] = node.marginals(X)
+            f[..., j, None], f_variance[:, j, None] = node.marginals(X)
             for outputs, group in zip(self.outputs, self.weights[j], strict=True):
-                W[:, :, outputs, j], variance = group.marginals(X)
-                W_variance[:, outputs, j] = variance[:, None]
+                W[:, :, outputs, j], W_variance[:, outputs, j] = group.marginals(X)
         return Marginals(f, f_variance, W, W_variance)
 
     def batches(self, X: Array, copies: int = 1) -> Iterator[tuple[slice, Marginals]]:

@@ -36,8 +36,8 @@ class NetworkPrediction(MultiOutputModel):
         X : array-like of shape (n, d)
         part : {"predictive", "signal", "noise"}
             The covariance of a new observation; or the posterior mean of
-            W diag(aⱼ k_f(x, x)) Wᵀ, which is how the signal varies before the nodes
-            are known; or that of W diag(σ_f²) Wᵀ + σ_y² I.
+            W diag(aⱼ kⱼ(x, x)) Wᵀ, which is how the signal varies before the nodes
+            are known; or that of W diag(σ_f²) Wᵀ + diag(σ_y²).
         """
         one_of(*_PARTS)(part, "part")
         covariance = self._covariance(self._read_inputs(X), part)
@@ -91,8 +91,11 @@ class NetworkPrediction(MultiOutputModel):
         n = min(n // n_chains * n_chains, S) if self._run else n
         weights = np.concatenate([at.weights.mean(0) for at in self._marginals(X)])
         inputs, scale = column_names(self), self._units.scale
-        parameters = {
-            **kernel_parameters([hyper.node_kernel], inputs, "node "),
+        parameters = {}
+        for j, kernel in enumerate(hyper.node_kernels):
+            prefix = f"node {j}: " if len(hyper.node_kernels) > 1 else "node "
+            parameters |= kernel_parameters([kernel], inputs, prefix)
+        parameters |= {
             **kernel_parameters([hyper.weight_kernel], inputs, "weight "),
             "node_variance": named([hyper.signal], node=None),
             "node_noise": named([np.sqrt(hyper.node_noise)], node=None),
@@ -135,12 +138,11 @@ class NetworkPrediction(MultiOutputModel):
             )
         for rows, at in self._posterior.batches(X):
             if part == "signal":
-                variances = np.outer(hyper.node_kernel.diag(X[rows]), hyper.signal)
-                covariances.append(at.mixed(variances))
+                covariances.append(at.mixed(hyper.signal_at(X[rows])))
             else:
                 noise = np.broadcast_to(hyper.node_noise, at.node_variances.shape)
                 passed_on = at.mixed(noise) if part == "noise" else at.covariance()
-                covariances.append(passed_on + hyper.noise * np.eye(D))
+                covariances.append(passed_on + np.diag(hyper.noise))
         return np.concatenate(covariances)
 
     def _log_density(self, X: Array, Y: Array) -> Array:

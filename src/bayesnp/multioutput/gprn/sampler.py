@@ -2,11 +2,12 @@
 
 Given the nodes, each output's weights are an independent GP regression, and so is a
 node given the weights. A sweep makes those exact draws for each node in turn, with
-the elliptical slice moves of ``ellipses`` between them, and then trades scale between
+the elliptical slice moves between them, and then trades scale between
 the node and its weights.
 """
 
 import math
+from itertools import cycle
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,9 @@ import numpy as np
 from bayesnp.inference.mcmc.slice import slice_sample
 from bayesnp.multioutput.gprn import elliptical_slice
 from bayesnp.multioutput.gprn.expansion import Expansion
+from bayesnp.multioutput.gprn.factor import SpectralFactor
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
+from bayesnp.multioutput.gprn.node_move import move_node
 from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.variational import Moments
 from bayesnp.numerics.arrays import Array, Rng
@@ -34,9 +37,12 @@ class Prior(NamedTuple):
 
     @classmethod
     def at(cls, X: Array, hyper: Hyperparameters, start: Moments | None = None) -> Self:
-        shared = Expansion.of(hyper.node_kernel, X)
-        nodes = tuple(map(shared.scaled, hyper.signal, hyper.node_noise))
-        return cls(hyper, nodes, Expansion.of(hyper.weight_kernel, X), start)
+        smooth = [Expansion.of(kernel, X) for kernel in hyper.node_kernels]
+        nodes = map(Expansion.scaled, cycle(smooth), hyper.signal, hyper.node_noise)
+        # Outputs with their own noises can share a factorisation only of features.
+        kernel, is_equal = hyper.weight_kernel, not np.ptp(hyper.noise)
+        weights = Expansion.of(kernel, X) if is_equal else Expansion.whole(kernel(X))
+        return cls(hyper, tuple(nodes), weights, start)
 
 
 class State(NamedTuple):
@@ -44,13 +50,13 @@ class State(NamedTuple):
 
     nodes: Array  # (q, n), with their noise
     weights: Array  # (q, n, D)
-    node_coefficients: Array  # (q, r, 1)
+    node_coefficients: Array  # (q, r, 1), with zeros past a node's own rank
     weight_coefficients: Array  # (q, r, D)
 
     @classmethod
     def at(cls, nodes: Array, weights: Array, prior: Prior) -> Self:
         q, _, D = weights.shape
-        u = np.zeros((q, len(prior.nodes[0].pivots), 1))
+        u = np.zeros((q, max(len(node.pivots) for node in prior.nodes), 1))
         v = np.zeros((q, len(prior.weights.pivots), D))
         return cls(np.array(nodes, order="C"), np.array(weights, order="C"), u, v)
 
@@ -70,7 +76,7 @@ class Moves(NamedTuple):
 def initialise(rng: Rng, data: Observations, prior: Prior) -> tuple[State, None]:
     """Start about the variational fit, more widely than it and at a random scale."""
     assert prior.start is not None
-    f, variance, W = prior.start
+    f, variance, W, _ = prior.start
     f = f + 2 * np.sqrt(variance) * rng.standard_normal(f.shape)
     scale = np.exp(rng.normal(0, 0.2, (len(f), 1)))
     return State.at(f * scale, W / scale[..., None], prior), None
@@ -82,18 +88,17 @@ def step(
     """Move each node and its weights, given the others."""
     moves = tuning or Moves.suited_to(data)
     f, W, u, v = state
-    residual = data.residual(f, W)
+    residual, noise = data.residual(f, W), prior.hyper.noise
     for j, node_prior in enumerate(prior.nodes):
         residual += data.observed * f[j, :, None] * W[j]
         if moves.node:
             others = node_prior.draw_prior(rng, moves.node)[1]
-            f[j] = _move_node(rng, f[j], others, residual, data, prior)
+            f[j] = move_node(rng, f[j], others, residual, data, prior.weights, noise)
         v[j], W[j] = _draw_weights(rng, f[j], residual, data, prior)
 
-        noise = prior.hyper.noise
         sites = _node_sites(W[j], residual, data, noise)
-        u[j] = node_prior.draw_coefficients(rng, *sites)
-        smooth = node_prior.features @ u[j]
+        drawn = node_prior.draw_coefficients(rng, *sites)
+        smooth = node_prior.features @ drawn
         for _ in range(moves.weights):
             other_v, other = prior.weights.draw_prior(rng, W.shape[2])
             given = residual, data.observed, smooth[:, 0], node_prior.white, noise
@@ -104,38 +109,10 @@ def step(
         f[j] = node_prior.draw_values(rng, smooth, *sites)[:, 0]
         residual -= data.observed * f[j, :, None] * W[j]
 
-        node_whitened = node_prior.whitened(u[j], f[j, :, None])
+        node_whitened = node_prior.whitened(drawn, f[j, :, None])
         c = _rescaling(rng, node_whitened, prior.weights.whitened(v[j], W[j]))
-        f[j], u[j], W[j], v[j] = f[j] / c, u[j] / c, W[j] * c, v[j] * c
+        f[j], u[j, : len(drawn)], W[j], v[j] = f[j] / c, drawn / c, W[j] * c, v[j] * c
     return state
-
-
-def _move_node(
-    rng: Rng,
-    node: Array,
-    prior_draws: Array,
-    residual: Array,
-    data: Observations,
-    prior: Prior,
-) -> Array:
-    groups = [pattern.outputs for pattern in data.patterns]
-    counts = np.array([len(outputs) for outputs in groups])
-    roots = np.zeros((len(groups), min(counts.max(), len(node)), len(node)))
-    for root, outputs in zip(roots, groups, strict=True):
-        columns = residual[:, outputs].T
-        short = columns if len(columns) <= len(node) else np.linalg.qr(columns, "r")
-        root[: len(short)] = short
-    features, white, _ = prior.weights
-    return elliptical_slice.move_node(
-        rng,
-        node,
-        prior_draws.T.copy(),
-        features @ features.T + np.diag(white),
-        prior.hyper.noise,
-        data.observed[:, [outputs[0] for outputs in groups]].T.copy(),
-        counts,
-        roots,
-    )
 
 
 def _draw_weights(
@@ -144,8 +121,13 @@ def _draw_weights(
     expansion, noise = prior.weights, prior.hyper.noise
     v, W = np.empty((len(expansion.pivots), residual.shape[1])), np.empty_like(residual)
     for _, outputs in data.patterns:
-        precision = data.observed[:, outputs[0]] * node**2 / noise
-        shift = (node / noise)[:, None] * residual[:, outputs]
+        precision = data.observed[:, outputs[0]] * node**2
+        shift, own = node[:, None] * residual[:, outputs], noise[outputs]
+        if own.min() < own.max():
+            drawn = SpectralFactor(expansion, precision, shift, own).draw(rng)
+            v[:, outputs], W[:, outputs] = drawn, expansion.features @ drawn
+            continue
+        precision, shift = precision / own[0], shift / own[0]
         v[:, outputs] = drawn = expansion.draw_coefficients(rng, precision, shift)
         smooth = expansion.features @ drawn
         W[:, outputs] = expansion.draw_values(rng, smooth, precision, shift)
@@ -168,7 +150,8 @@ def _rescaling(rng: Rng, node: Array, weights: Array) -> float:
 
 
 def _node_sites(
-    weights: Array, residual: Array, data: Observations, noise: float
+    weights: Array, residual: Array, data: Observations, noise: Array
 ) -> tuple[Array, Array]:
-    precision = np.einsum("nd,nd->n", data.observed * weights, weights)
-    return precision / noise, np.einsum("nd,nd->n", weights, residual)[:, None] / noise
+    pull = data.observed * weights / noise
+    precision = np.einsum("nd,nd->n", pull, weights)
+    return precision, np.einsum("nd,nd->n", pull, residual)[:, None]

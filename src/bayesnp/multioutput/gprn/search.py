@@ -49,11 +49,10 @@ class Search:
 
     def run(self, hyper: Hyperparameters, start: Moments, free: np.ndarray) -> None:
         """Fit the factors, and the hyperparameters that the mask ``free`` picks."""
-        bound = Bound(self.data, hyper, self.prior)
         with suppress(_OutOfSweeps):
-            n_sweeps = _FIRST_SWEEPS if free.any() else self.max_sweeps + 1
-            self._settle(bound, start, n_sweeps, self.tol / 10)
-            gain = np.inf if free.any() else 0
+            bound = Bound(self.data, hyper, self.prior)
+            self._settle(bound, start, _FIRST_SWEEPS, self.tol / 10)
+            gain = np.inf
             while gain > self.tol:
                 before = self.best.bound
                 maximise(
@@ -64,6 +63,13 @@ class Search:
                     max_iter=self.max_sweeps,
                 )
                 gain = self.best.bound - before
+            self.converged = True
+
+    def hold(self, hyper: Hyperparameters, start: Moments) -> None:
+        """Fit the nodes and the weights alone."""
+        with suppress(_OutOfSweeps):
+            bound = Bound(self.data, hyper, self.prior, hold_noise=True)
+            self._settle(bound, start, self.max_sweeps + 1, self.tol / 10)
             self.converged = True
 
     def _collapsed(self, origin: Hyperparameters, step: Array) -> tuple[float, Array]:
@@ -108,4 +114,5 @@ def _beyond(last: Moments, now: Moments, momentum: float) -> Moments:
     return now._replace(
         nodes=now.nodes + momentum * (now.nodes - last.nodes),
         weights=now.weights + momentum * (now.weights - last.weights),
+        precisions=now.precisions * (now.precisions / last.precisions) ** momentum,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
@@ -9,12 +10,15 @@ from sklearn.base import clone
 
 from bayesnp.kernels import RBF, Constant, Kernel
 from bayesnp.kernels.starts import from_data
-from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters
+from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
 from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.posterior import Posterior, times
 from bayesnp.multioutput.gprn.variational import Moments
 from bayesnp.multioutput.search import starting_lengthscales
 from bayesnp.numerics.arrays import Array, Rng
+
+# Relative to the outputs' mean square. Less would lose the factorisations' digits.
+_LEAST_NOISE = 1e-8
 
 
 def first_kernels(
@@ -41,6 +45,38 @@ def first_variances(
     return np.repeat([signal / 2, each / 4, unit / 4], [n_nodes, n_nodes, 1])
 
 
+def first_guess(
+    model: Any, data: Observations
+) -> tuple[Hyperparameters, VariancePrior]:
+    """Read a network's options."""
+    q, D = model.n_nodes, data.Y.shape[1]
+    unit = float(np.sum(data.Y**2) / data.observed.sum()) or 1.0
+    node, weights = first_kernels(
+        data.X, model.node_kernel, model.weight_kernel, model.optimize
+    )
+    variances = first_variances(data.X, node, weights, q, unit)
+    learnt = np.ones(len(variances), dtype=bool)
+    if model.node_noise is not None:
+        variances[q:-1], learnt[q:-1] = model.node_noise**2, False
+    if model.noise is not None:
+        variances[-1], learnt[-1] = max(model.noise**2, _LEAST_NOISE * unit), False
+    nodes = (node,) * (q if model.optimize and not model.equal_kernels else 1)
+    equal_noise = model.equal_noise or model.noise is not None or D == 1
+    return (
+        Hyperparameters(nodes, weights, variances, np.ones(D)),
+        VariancePrior(learnt, unit, equal_noise),
+    )
+
+
+def random_starts(
+    rng: Rng, data: Observations, hyper: Hyperparameters
+) -> Iterator[tuple[Hyperparameters, Moments]]:
+    """Yield starts without end, in which the nodes are white noise."""
+    while True:
+        nodes = rng.standard_normal((len(hyper.signal), len(data.X)))
+        yield hyper, _moments(nodes, data, hyper)
+
+
 def starts(
     rng: Rng, data: Observations, hyper: Hyperparameters, vary: bool
 ) -> Iterator[tuple[Hyperparameters, Moments]]:
@@ -53,9 +89,7 @@ def starts(
     N(0, 1) is added to the kernels' log parameters. Every other such start has a
     constant last node again.
     """
-    (n, D), q = data.Y.shape, len(hyper.signal)
-    size = np.sqrt(hyper.signal * hyper.node_kernel.diag(data.X).mean())[:, None]
-    n_kernel = len(hyper.node_kernel.theta) + len(hyper.weight_kernel.theta)
+    D, q, n_kernel = data.Y.shape[1], len(hyper.signal), sum(hyper.sizes)
     components = np.linalg.svd(data.Y, full_matrices=False)[0].T[:q]
     can_turn = not isinstance(hyper.weight_kernel, Constant)
     for index in count():
@@ -71,10 +105,19 @@ def starts(
             step[:n_kernel] = rng.standard_normal(n_kernel)
         if index > 3 and index % 2 == 0 and can_turn:
             nodes[-1] = 1
-        norms = np.sqrt(np.mean(nodes**2, axis=1, keepdims=True))
-        nodes *= size / np.where(norms > 0, norms, 1)
-        variances = np.tile(size**2 / 10, n)
-        yield hyper.moved(step), Moments(nodes, variances, np.zeros((q, n, D)))
+        yield hyper.moved(step), _moments(nodes, data, hyper)
+
+
+def _moments(nodes: Array, data: Observations, hyper: Hyperparameters) -> Moments:
+    """Bring the nodes to the size that their prior expects."""
+    size = np.sqrt(hyper.signal_at(data.X).mean(axis=0))[:, None]
+    norms = np.sqrt(np.mean(nodes**2, axis=1, keepdims=True))
+    return Moments(
+        nodes * (size / np.where(norms > 0, norms, 1)),
+        np.tile(size**2 / 10, len(data.X)),
+        np.zeros((len(nodes), *data.Y.shape)),
+        hyper.precisions,
+    )
 
 
 def at_new_rows(posterior: Posterior, X: Array, Y: Array) -> Moments:
@@ -92,7 +135,7 @@ def at_new_rows(posterior: Posterior, X: Array, Y: Array) -> Moments:
     gain = np.linalg.inv(np.eye(f.shape[1]) + pull @ scaled)
     f = f + std * times(gain @ pull, np.nan_to_num(Y) - times(W, f))
     variances = std**2 * gain.diagonal(axis1=1, axis2=2)
-    return Moments(f.T, variances.T, np.moveaxis(W, -1, 0))
+    return Moments(f.T, variances.T, np.moveaxis(W, -1, 0), posterior.hyper.precisions)
 
 
 def _turning_component(data: Observations, weight_kernel: Kernel) -> Array:

@@ -4,17 +4,21 @@ Each weight function W_dj has a Gaussian factor over the rows, and so has each n
 node f̂ⱼ = fⱼ + σ_f εⱼ. Given the others, a factor is a GP regression: the likelihood is
 quadratic in it, with a diagonal precision. The bound is
 
-    Σ_seen E log N(y; Σⱼ Wⱼ f̂ⱼ, σ_y²) − Σ KL(factor ‖ prior) + the variances' term.
+    Σ_seen E log N(y; Σⱼ Wⱼ f̂ⱼ, σ_y² / ρ) − Σ KL(factor ‖ prior) + the variances' terms.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesnp.kernels import Constant
 from bayesnp.multioutput.gprn.factor import Factor
-from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
-from bayesnp.multioutput.gprn.observations import Observations
+from bayesnp.multioutput.gprn.hyperparameters import (
+    Hyperparameters,
+    Pooling,
+    VariancePrior,
+)
+from bayesnp.multioutput.gprn.observations import Observations, Pattern
+from bayesnp.multioutput.gprn.weights import AnyFactor, Weights
 from bayesnp.numerics.arrays import Array
 
 
@@ -24,6 +28,12 @@ class Moments(NamedTuple):
     nodes: Array  # (q, n)
     node_variances: Array  # (q, n)
     weights: Array  # (q, n, D)
+    precisions: Array  # (D,), each output's ρ
+
+    def extended(self, new: Self) -> Self:
+        """Add rows."""
+        nodes, variances, W = map(np.hstack, zip(self[:3], new[:3], strict=True))
+        return type(self)(nodes, variances, W, self.precisions)
 
 
 class Approximation(NamedTuple):
@@ -33,56 +43,74 @@ class Approximation(NamedTuple):
     hyper: Hyperparameters
     moments: Moments
     nodes: list[Factor]
-    weights: list[list[Factor]]  # by node, then by pattern
-    squared_error: float  # its expectation, summed over what was seen
+    weights: list[list[AnyFactor]]  # by node, then by group
+    groups: list[Pattern]
+    misfit: float  # the expected squared errors over their noises, summed
 
 
 class Bound:
-    """The bound for given data and hyperparameters, as a function of the factors."""
+    """The bound for given data and hyperparameters, as a function of the factors.
+
+    With ``hold_noise``, a sweep leaves the outputs' relative precisions as they are.
+    """
 
     def __init__(
-        self, data: Observations, hyper: Hyperparameters, prior: VariancePrior
+        self,
+        data: Observations,
+        hyper: Hyperparameters,
+        prior: VariancePrior,
+        hold_noise: bool = False,
     ) -> None:
-        self.data, self.hyper = data, hyper
+        self.data, self.hyper, self._hold_noise = data, hyper, hold_noise
         self._term, self._term_gradient = prior.term(hyper.variances, data)
-        self._node_covariance = hyper.node_kernel(data.X)
-        # A constant weight is one number, so its rows pool their sites into one.
-        self._pooled = isinstance(hyper.weight_kernel, Constant)
-        self._weight_inputs = data.X[:1] if self._pooled else data.X
-        self._weight_covariance = hyper.weight_kernel(self._weight_inputs)
+        self._node_covariances = [kernel(data.X) for kernel in hyper.node_kernels]
+        self._weights = Weights(data, hyper.weight_kernel, prior.equal_noise)
+        counts = data.observed.sum(axis=0)
+        self._count = counts.sum()
+        self._pooling = None if prior.equal_noise else Pooling(counts)
 
     def sweep(self, moments: Moments) -> Approximation:
-        """Set each weight's factor to its optimum, and then each node's."""
-        data, noise = self.data, self.hyper.noise
-        f, f_variance, W = (each.copy() for each in moments)
-        residual = data.residual(f, W)
-        weights, W_variance = [], np.zeros_like(f)  # summed over the outputs seen
+        """Set the weights' factors to their optimum, then the nodes', then the ρ's."""
+        data, common = self.data, self.hyper.variances[-1]
+        f, f_variance, W, precisions = (each.copy() for each in moments)
+        noise, residual = common / precisions, data.residual(f, W)
+        weights, W_variance = [], np.empty_like(W)
         for j in range(len(f)):
             residual += f[j, :, None] * W[j]
-            precision = (f[j] ** 2 + f_variance[j]) / noise
-            shift = f[j, :, None] * residual / noise
-            weights.append(self._weight_factors(precision, shift))
-            for pattern, factor in zip(data.patterns, weights[j], strict=True):
-                W[j][pattern.block] = factor.mean
-                W_variance[j, pattern.rows] += len(pattern.outputs) * factor.variance
+            sites = f[j] ** 2 + f_variance[j], f[j, :, None] * residual
+            weights.append(self._weights.factors(*sites, noise))
+            W[j], W_variance[j] = self._weights.moments(weights[j])
             residual -= f[j, :, None] * W[j]
 
-        nodes, W_squared = [], np.einsum("jnd,jnd->jn", W, W)
+        nodes, errors = [], np.zeros(len(noise))
         for j in range(len(f)):
             residual += f[j, :, None] * W[j]
-            precision = (W_squared[j] + W_variance[j]) / noise
-            shift = np.einsum("nd,nd->n", W[j], residual) / noise
+            squares = W[j] ** 2 + W_variance[j]
+            precision, shift = squares @ (1 / noise), (W[j] * residual) @ (1 / noise)
             nodes.append(Factor(self._node_prior(j), precision, shift[:, None]))
-            f[j], f_variance[j] = nodes[j].mean[:, 0], nodes[j].variance
+            f[j], f_variance[j] = nodes[j].mean[:, 0], nodes[j].variance[:, 0]
             residual -= f[j, :, None] * W[j]
+            errors += f_variance[j] @ squares + f[j] ** 2 @ W_variance[j]
 
-        variance = W_squared * f_variance + W_variance * (f**2 + f_variance)
-        error = float(np.vdot(residual, residual) + variance.sum())
-        fit = -(data.observed.sum() * np.log(2 * np.pi * noise) + error / noise) / 2
+        errors, term = (
+            (errors + np.einsum("nd,nd->d", residual, residual)) / common,
+            0.0,
+        )
+        if self._pooling:
+            held = precisions if self._hold_noise else None
+            precisions, term = self._pooling.best(errors, held)
+        misfit = float(precisions @ errors)
+        fit = -(self._count * np.log(2 * np.pi * common) + misfit) / 2
         divergence = sum(each.divergence for row in (nodes, *weights) for each in row)
-        bound = float(fit - divergence + self._term)
-        moments = Moments(f, f_variance, W)
-        return Approximation(bound, self.hyper, moments, nodes, weights, error)
+        return Approximation(
+            float(fit - divergence + self._term + term),
+            self.hyper._replace(precisions=precisions),
+            Moments(f, f_variance, W, precisions),
+            nodes,
+            weights,
+            self._weights.groups,
+            misfit,
+        )
 
     def gradient(self, q: Approximation) -> Array:
         """Differentiate the bound by the step in ``Hyperparameters.moved``.
@@ -90,52 +118,31 @@ class Bound:
         The factors are held still. At their optimum, this is also the gradient of the
         collapsed bound, in which they follow the hyperparameters.
         """
-        data, hyper = self.data, self.hyper
-        by_nodes = np.zeros_like(self._node_covariance)
-        by_signal = []
-        by_node_noise = []
-        for factor, signal in zip(q.nodes, hyper.signal, strict=True):
+        hyper, covariances = self.hyper, self._node_covariances
+        by_covariances: list[Array] = []
+        by_signal, by_node_noise = [], []
+        for j, factor in enumerate(q.nodes):
             sensitivity = factor.sensitivity()
-            by_signal.append(np.vdot(sensitivity, self._node_covariance))
+            by_signal.append(np.vdot(sensitivity, covariances[j % len(covariances)]))
             by_node_noise.append(sensitivity.trace())
-            sensitivity *= signal
-            by_nodes += sensitivity
-        by_noise = (q.squared_error / hyper.noise - data.observed.sum()) / 2
-        by_variances = np.append(
-            hyper.variances[:-1] * (by_signal + by_node_noise), by_noise
+            sensitivity *= hyper.signal[j]
+            if j < len(covariances):
+                by_covariances.append(sensitivity)
+            else:
+                by_covariances[0] += sensitivity
+        by_nodes = [
+            kernel.gradient(weights, self.data.X).theta
+            for kernel, weights in zip(hyper.node_kernels, by_covariances, strict=True)
+        ]
+        by_variances = self._term_gradient + np.append(
+            hyper.variances[:-1] * (by_signal + by_node_noise),
+            (q.misfit - self._count) / 2,
         )
-        return np.concatenate(
-            [
-                hyper.node_kernel.gradient(by_nodes, data.X).theta,
-                self._weight_gradient(q),
-                by_variances + self._term_gradient,
-            ]
-        )
+        by_weights = self._weights.gradient(q.weights)
+        return np.concatenate([*by_nodes, by_weights, by_variances])
 
     def _node_prior(self, node: int) -> Array:
-        covariance = self.hyper.signal[node] * self._node_covariance
+        covariances = self._node_covariances
+        covariance = self.hyper.signal[node] * covariances[node % len(covariances)]
         covariance.flat[:: len(covariance) + 1] += self.hyper.node_noise[node]
         return covariance
-
-    def _weight_factors(self, precision: Array, shift: Array) -> list[Factor]:
-        factors, K = [], self._weight_covariance
-        for pattern in self.data.patterns:
-            rows = pattern.rows
-            sites = precision[rows], shift[pattern.block]
-            if self._pooled:
-                sites = sites[0].sum(keepdims=True), sites[1].sum(axis=0, keepdims=True)
-            is_whole = self._pooled or len(rows) == len(K)
-            prior = K.copy() if is_whole else K.take(rows, axis=0).take(rows, axis=1)
-            factors.append(Factor(prior, *sites))
-        return factors
-
-    def _weight_gradient(self, q: Approximation) -> Array:
-        total = np.zeros_like(self._weight_covariance)
-        by_pattern = zip(*q.weights, strict=True)
-        for (rows, _), factors in zip(self.data.patterns, by_pattern, strict=True):
-            part = sum(factor.sensitivity() for factor in factors)
-            if self._pooled or len(rows) == len(total):
-                total += part
-            else:
-                total[np.ix_(rows, rows)] += part
-        return self.hyper.weight_kernel.gradient(total, self._weight_inputs).theta
