@@ -70,7 +70,7 @@ class _KernelSteps:
             self._travelled = 0.0
         direction = gradient / slope
         length = slope / max(direction @ self._curvature @ direction, slope / _TRUST)
-        self._travelled += length
+        self._travelled += float(length)
         return length * direction
 
 

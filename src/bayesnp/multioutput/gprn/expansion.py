@@ -57,6 +57,9 @@ class Expansion(NamedTuple):
         precision.flat[:: len(precision) + 1] += 1
         lower = linalg.cholesky(precision)
         pull = (damping[:, None] * h).T @ self.features
+        if len(pull) > len(lower):  # For many functions, products beat solves.
+            root = linalg.invert_lower(lower)
+            return root.T @ (root @ pull.T + rng.standard_normal(pull.T.shape))
         half = blas.dtrsm(1.0, lower, pull.T, lower=True)
         half += rng.standard_normal(half.shape)
         return blas.dtrsm(1.0, lower, half, lower=True, trans_a=True)

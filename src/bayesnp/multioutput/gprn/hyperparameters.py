@@ -14,7 +14,7 @@ from bayesnp.numerics.arrays import Array
 _SHAPES, _RATES = (0.1, 0.1, 1.0), (0.1, 0.01, 0.1)
 # The shapes that the prior on the outputs' relative precisions may have: from noises
 # that are far apart, to ones that are all but equal.
-_POOLING = 4.0 ** np.arange(6)[:, None]
+_POOLING: Array = 4.0 ** np.arange(6)[:, None]
 
 
 class Hyperparameters(NamedTuple):

@@ -17,7 +17,7 @@ from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.gaussian import correlations, low_rank_log_density
 from bayesnp.workflow.covariances import kernel_parameters
 from bayesnp.workflow.curves import mixture_interval
-from bayesnp.workflow.draws import Draws, named
+from bayesnp.workflow.draws import Draws, Parameter, named
 
 _PARTS = ("predictive", "signal", "noise")
 
@@ -91,7 +91,7 @@ class NetworkPrediction(MultiOutputModel):
         n = min(n // n_chains * n_chains, S) if self._run else n
         weights = np.concatenate([at.weights.mean(0) for at in self._marginals(X)])
         inputs, scale = column_names(self), self._units.scale
-        parameters = {}
+        parameters: dict[str, Parameter] = {}
         for j, kernel in enumerate(hyper.node_kernels):
             prefix = f"node {j}: " if len(hyper.node_kernels) > 1 else "node "
             parameters |= kernel_parameters([kernel], inputs, prefix)

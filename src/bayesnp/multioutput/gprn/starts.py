@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from sklearn.base import clone
 
 from bayesnp.kernels import RBF, Constant, Kernel
-from bayesnp.kernels.starts import from_data
+from bayesnp.kernels.starts import from_data, roles
 from bayesnp.multioutput.gprn.hyperparameters import Hyperparameters, VariancePrior
 from bayesnp.multioutput.gprn.observations import Observations
 from bayesnp.multioutput.gprn.posterior import Posterior, times
@@ -84,10 +84,11 @@ def starts(
 
     In the first, the nodes are the outputs' principal components. In the second, the
     last node is constant, so that its weights carry what is each output's own. In the
-    third, the first node follows a component that turns with x. After that, or if the
-    weights are constant, the nodes are random blends of the outputs and, with ``vary``,
-    N(0, 1) is added to the kernels' log parameters. Every other such start has a
-    constant last node again.
+    third, the first node follows a component that turns with x. With several nodes and
+    ``vary``, the fourth is the first with rougher nodes and smoother weights. In the
+    rest, the nodes are random blends of the outputs and, with ``vary``, N(0, 1) is
+    added to the kernels' log parameters. Every other such start has a constant last
+    node again. Constant weights have no second or third kind.
     """
     D, q, n_kernel = data.Y.shape[1], len(hyper.signal), sum(hyper.sizes)
     components = np.linalg.svd(data.Y, full_matrices=False)[0].T[:q]
@@ -101,6 +102,13 @@ def starts(
             nodes[: len(components)], nodes[-1] = components, 1
         elif index == 2 and can_turn:
             nodes[0] = _turning_component(data, hyper.weight_kernel)
+        elif index == 3 and vary and q > 1:
+            nodes[: len(components)] = components
+            stretches = [1 / 4] * len(hyper.node_kernels) + [3]
+            is_length = (
+                np.concatenate([roles(k) for k in hyper.kernels]) == "lengthscale"
+            )
+            step[:n_kernel] = is_length * np.repeat(np.log(stretches), hyper.sizes)
         elif vary:
             step[:n_kernel] = rng.standard_normal(n_kernel)
         if index > 3 and index % 2 == 0 and can_turn:

@@ -101,7 +101,8 @@ class Bound:
             precisions, term = self._pooling.best(errors, held)
         misfit = float(precisions @ errors)
         fit = -(self._count * np.log(2 * np.pi * common) + misfit) / 2
-        divergence = sum(each.divergence for row in (nodes, *weights) for each in row)
+        divergence = sum(each.divergence for each in nodes)
+        divergence += sum(each.divergence for row in weights for each in row)
         return Approximation(
             float(fit - divergence + self._term + term),
             self.hyper._replace(precisions=precisions),
