@@ -1,21 +1,23 @@
 """Exact inference under any covariance between outputs, in O(N³) for N observations."""
 
 import numpy as np
-from scipy.linalg import blas, solve_triangular
 
 from bayesnp.multioutput.posterior import Posterior
 from bayesnp.multioutput.prior import Entries, Prior
+from bayesnp.multioutput.whitening import Triangular, low_rank
 from bayesnp.numerics.arrays import Array, Rng
 from bayesnp.numerics.gaussian import draw_jointly, log_density
-from bayesnp.numerics.linalg import cholesky, invert_lower, log_determinant, lower_gram
+from bayesnp.numerics.linalg import log_determinant
 
 # Inflating the diagonal by this share keeps C positive definite in floating point.
 _JITTER = 1e-10
 _MOST_JOINT = 10_000
+# So many outputs of a few latent functions often have a covariance of low rank.
+_MANY_OUTPUTS = 10
 
 
 class ExactPosterior(Posterior):
-    """y ~ N(Hβ, C), where C = K + diag(noise²) = LLᵀ and H marks each cell's output.
+    """y ~ N(Hβ, C), where C = K + diag(noise²) = (WᵀW)⁻¹ and H marks each cell's output.
 
     The means β are zero or, with ``unknown_means``, integrated out under a flat
     prior (Rasmussen and Williams, section 2.7). Without them H has no columns, and
@@ -35,11 +37,12 @@ class ExactPosterior(Posterior):
         self.prior, self.noise, self.offset_variance = prior, noise, offset_variance
         self.entries = _, outputs, rows = Entries.where(X, ~np.isnan(Y))
         self.row_size = len(rows) * len(noise)
-        C = self._between(self.entries)
-        np.fill_diagonal(C, (C.diagonal() + noise[outputs] ** 2) * (1 + _JITTER))
-        self.factor = cholesky(C)
+        K, variances = self._between(self.entries), noise[outputs] ** 2
+        variances += _JITTER * (K.diagonal() + variances)
+        cheap = low_rank(K, variances) if len(noise) >= _MANY_OUTPUTS else None
+        self._whiten = cheap or Triangular(K, variances)
 
-        # With L⁻¹H = UR, estimating β projects the whitened targets off U.
+        # With WH = UR, estimating β projects the whitened targets off U.
         self.means = np.eye(len(noise), len(noise) * unknown_means)
         self.U, R = np.linalg.qr(self._whiten(self.means[outputs]))
         self.means = self.means @ np.linalg.inv(R)
@@ -48,18 +51,13 @@ class ExactPosterior(Posterior):
         self.residual = whitened - self.U @ self.along
         self.log_evidence = -0.5 * float(
             self.residual @ self.residual
-            + log_determinant(self.factor)
+            + self._whiten.log_determinant
             + log_determinant(abs(R))
             + (len(rows) - len(R)) * np.log(2 * np.pi)
         )
 
     def gradient(self) -> tuple[Array, Array]:
-        # The derivative by C is ½(AAᵀ − C⁻¹), where A = L⁻ᵀ[residual, U].
-        inverse = invert_lower(self.factor)
-        A = inverse.T @ np.column_stack([self.residual, self.U])
-        by_C = blas.dgemm(
-            0.5, A, A, -0.5, lower_gram(inverse).T, trans_b=True, overwrite_c=True
-        ).T
+        by_C = self._whiten.sensitivity(np.column_stack([self.residual, self.U]))
         np.fill_diagonal(by_C, by_C.diagonal() * (1 + _JITTER))
         by_variance = np.bincount(self.entries.outputs, by_C.diagonal())
         return self.prior.gradient(by_C, self.entries), 2 * self.noise**2 * by_variance
@@ -92,7 +90,7 @@ class ExactPosterior(Posterior):
         return rng.normal(mean + rest, self.noise)
 
     def precisions(self) -> tuple[Array, Array]:
-        (_, outputs, rows), inverse = self.entries, invert_lower(self.factor)
+        (_, outputs, rows), inverse = self.entries, self._whiten.matrix()
         shape = rows.max() + 1, len(self.noise)
         pulls, roots = np.zeros(shape), np.zeros((*shape, len(rows)))
         pulls[rows, outputs] = self.residual @ inverse
@@ -108,8 +106,7 @@ class ExactPosterior(Posterior):
 
     def _between(self, left: Entries, right: Entries | None = None) -> Array:
         matrix = self.prior.between(left, right)
+        if not self.offset_variance:
+            return matrix
         is_same = left.outputs[:, None] == (left if right is None else right).outputs
         return np.add(matrix, self.offset_variance, out=matrix, where=is_same)
-
-    def _whiten(self, values: Array) -> Array:
-        return solve_triangular(self.factor, values, lower=True, check_finite=False)

@@ -65,12 +65,13 @@ def multiply_lower(lower: Array, matrix: Array, *, transpose: bool = False) -> A
 def lower_gram(lower: Array) -> Array:
     """Return LᵀL, in C order, in a sixth of the time of a full product."""
     gram = lapack.dlauum(lower, lower=True)[0].T
-    _mirror_upper(gram)
+    mirror_upper(gram)
     return gram
 
 
 @njit
-def _mirror_upper(matrix: Array) -> None:
+def mirror_upper(matrix: Array) -> None:
+    """Copy the upper triangle onto the lower."""
     # Sixteen rows at a time, so that the reads down columns use whole cache lines.
     for top in range(0, len(matrix), 16):
         bottom = min(top + 16, len(matrix))

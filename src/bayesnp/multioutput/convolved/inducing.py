@@ -4,11 +4,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from bayesnp.kernels import RBF
-from bayesnp.multioutput.convolved.prior import (
-    ConvolvedPrior,
-    add_covariances,
-    left_gradient,
-)
+from bayesnp.multioutput.convolved.correlation import Cells, add_covariances, gradients
+from bayesnp.multioutput.convolved.prior import ConvolvedPrior
 from bayesnp.multioutput.prior import Entries
 from bayesnp.numerics.arrays import Array
 from bayesnp.numerics.linalg import cholesky, invert_lower
@@ -33,9 +30,9 @@ class Projection:
         """Return V at every output and row, of shape (D, n, Qm)."""
         (Q, D), m = self.prior.mixing.shape, len(self.inducing)
         cross, entries = np.zeros((Q, m, D * len(X))), Entries.all(X, D)
-        for q, w in enumerate(self.prior.mixing[:, entries.outputs]):
-            cells = self.prior.cells(q, entries)
-            add_covariances(cross[q], np.ones(m), w, *self._cells(q), *cells)
+        for q in range(Q):
+            cells = self._cells(q), self.prior.cells(q, entries)
+            add_covariances(cross[q], *cells, np.array([0, m]), False)
         return (cross.reshape(Q * m, -1).T @ self.whitener.T).reshape(D, len(X), -1)
 
     def gradient(self, by_V: Array, V: Array, X: Array) -> Array:
@@ -47,22 +44,20 @@ class Projection:
         by_own = by_own.reshape(Q, m, Q, m)
 
         by_latent, by_scales, by_mixing = [], [], []
-        entries, ones = Entries.all(X, D), np.ones(m)
-        for q, w in enumerate(self.prior.mixing[:, entries.outputs]):
-            latent, cells = self._cells(q), self.prior.cells(q, entries)
-            _, by_inducing = left_gradient(by_cross[q], ones, w, *latent, *cells)
-            by_w, by_log_l = left_gradient(
-                by_cross[q].T.copy(), w, ones, *cells, *latent
-            )
+        entries = Entries.all(X, D)
+        for q in range(Q):
+            cells = self._cells(q), self.prior.cells(q, entries)
+            left, right = gradients(by_cross[q], *cells, np.array([0, m]), False)
+            by_outputs = right.reshape(-1, D, len(X)) @ np.ones(len(X))
             own = self.kernels[q].gradient(by_own[q, :, q], self.inducing).theta[:-1]
-            by_latent.append(own + by_inducing.sum(axis=1))
-            by_scales.append(by_log_l.reshape(-1, D, len(X)).sum(axis=2).T)
-            by_mixing.append(by_w.reshape(D, -1).sum(axis=1))
+            by_latent.append(own + left[1:, 0])
+            by_scales.append(by_outputs[1:].T)
+            by_mixing.append(by_outputs[0])
         return self.prior.chain(*map(np.array, (by_latent, by_scales, by_mixing)))
 
-    def _cells(self, q: int) -> tuple[Array, Array]:
-        scales = np.exp(self.prior.log_latent[q, :, None])
-        return self.inducing.T.copy(), scales.repeat(len(self.inducing), axis=1)
+    def _cells(self, q: int) -> Cells:
+        scales, m = np.exp(self.prior.log_latent[q, :, None]), len(self.inducing)
+        return np.ones(m), self.inducing.T.copy(), scales.repeat(m, axis=1)
 
 
 def own_blocks(prior: ConvolvedPrior, X: Array) -> Array:

@@ -14,10 +14,10 @@ from typing import Self
 
 import numpy as np
 
+from bayesnp.multioutput.convolved.correlation import Cells, add_covariances, gradients
 from bayesnp.multioutput.prior import LOG_BOUND, SIGNAL_SIZE, Entries, Prior
-from bayesnp.numerics.arrays import Array, Mask
-from bayesnp.numerics.jit import njit
-from bayesnp.numerics.special import decay
+from bayesnp.numerics.arrays import Array, Indices, Mask
+from bayesnp.numerics.linalg import mirror_upper
 
 # Prior standard deviations.
 _LATENT_WIDTH, _BLUR_WIDTH = 1.5, 1.0
@@ -62,11 +62,13 @@ class ConvolvedPrior(Prior):
         return self._fill(self.log_latent, 0.0, 0.0), widths
 
     def between(self, left: Entries, right: Entries | None = None) -> Array:
-        right = left if right is None else right
-        matrix = np.zeros((len(left.rows), len(right.rows)))
+        other = left if right is None else right
+        matrix, ends = np.zeros((len(left.rows), len(other.rows))), self._ends(left)
         for q in range(len(self.mixing)):
-            w, v = self.mixing[q, left.outputs], self.mixing[q, right.outputs]
-            add_covariances(matrix, w, v, *self.cells(q, left), *self.cells(q, right))
+            cells = self.cells(q, left), self.cells(q, other)
+            add_covariances(matrix, *cells, ends, right is None)
+        if right is None:
+            mirror_upper(matrix)
         return matrix
 
     def at_rows(self, X: Array) -> Array:
@@ -75,18 +77,20 @@ class ConvolvedPrior(Prior):
         return np.broadcast_to(at_one, (len(X), D, D))
 
     def gradient(self, weights: Array, entries: Entries) -> Array:
-        by_scales, by_mixing = np.zeros_like(self.blur), np.zeros_like(self.mixing)
-        for q, w in enumerate(self.mixing[:, entries.outputs]):
+        totals = []
+        for q in range(len(self.mixing)):
             cells = self.cells(q, entries)
-            by_w, by_log_l = left_gradient(weights, w, w, *cells, *cells)
-            np.add.at(by_mixing[q], entries.outputs, 2 * by_w)
-            np.add.at(by_scales[q], entries.outputs, 2 * by_log_l.T)
-        return self.chain(0.0, by_scales, by_mixing)
+            left, right = gradients(weights, cells, cells, self._ends(entries), True)
+            D = left.shape[1]
+            totals.append(left + [np.bincount(entries.outputs, by, D) for by in right])
+        both = 2 * np.array(totals)
+        return self.chain(0.0, both[:, 1:].mT, both[:, 0])
 
-    def cells(self, q: int, entries: Entries) -> tuple[Array, Array]:
-        """Return each cell's inputs and q-th length-scales, each of shape (d, N)."""
-        inputs, scales = entries.X.T, self.lengthscales[q].T
-        return inputs.take(entries.rows, axis=1), scales.take(entries.outputs, axis=1)
+    def cells(self, q: int, entries: Entries) -> Cells:
+        """Return the cells' q-th weights, (N,), inputs and length-scales, (d, N)."""
+        X, outputs, rows = entries
+        scales = self.lengthscales[q].T.take(outputs, axis=1)
+        return self.mixing[q].take(outputs), X.T.take(rows, axis=1), scales
 
     def chain(
         self, by_latent: float | Array, by_scales: Array, by_mixing: Array
@@ -95,60 +99,10 @@ class ConvolvedPrior(Prior):
         by_blur = by_scales * np.tanh(self.blur)
         return self._fill(by_latent + by_scales.sum(axis=1), by_blur, by_mixing)
 
+    def _ends(self, entries: Entries) -> Indices:
+        return np.searchsorted(entries.outputs, np.arange(self.mixing.shape[1] + 1))
+
     def _fill(self, *values: float | Array) -> Array:
         """Lay values out as ``point`` is."""
         parts = zip(values, (self.log_latent, self.blur, self.mixing), strict=True)
         return np.concatenate([np.broadcast_to(v, p.shape).ravel() for v, p in parts])
-
-
-_compiled = njit(fastmath={"contract", "reassoc"})
-
-
-@_compiled
-def add_covariances(
-    matrix: Array, w: Array, v: Array, X: Array, L: Array, Z: Array, M: Array
-) -> None:
-    """Add wᵢ vⱼ ρ(xᵢ, zⱼ; lᵢ, mⱼ), where X, L, Z and M have a column for each cell."""
-    rho, work = np.empty(len(v)), np.empty((1, len(v)))
-    for i in range(len(w)):
-        _correlate(rho, work, X[:, i], L[:, i], Z, M)
-        for j in range(len(v)):
-            matrix[i, j] += w[i] * v[j] * rho[j]
-
-
-@_compiled
-def left_gradient(
-    weights: Array, w: Array, v: Array, X: Array, L: Array, Z: Array, M: Array
-) -> tuple[Array, Array]:
-    """Differentiate Σᵢⱼ weightsᵢⱼ wᵢ vⱼ ρ(xᵢ, zⱼ; lᵢ, mⱼ) by w and by log L."""
-    by_w, by_log_l = np.zeros_like(w), np.zeros_like(L)
-    terms, work = np.empty(len(v)), np.empty((1, len(v)))
-    for i in range(len(w)):
-        _correlate(terms, work, X[:, i], L[:, i], Z, M)
-        for j in range(len(v)):
-            terms[j] *= weights[i, j] * v[j]
-        by_w[i] = terms.sum()
-        for c in range(len(X)):
-            x, squared, z, m, total = X[c, i], L[c, i] ** 2, Z[c], M[c], 0.0
-            for j in range(len(v)):
-                inverse = 1 / (squared + m[j] ** 2)
-                total += terms[j] * inverse * (2 * (x - z[j]) ** 2 * inverse - 1)
-            by_log_l[c, i] = w[i] * (by_w[i] / 2 + squared * total)
-    return by_w, by_log_l
-
-
-@_compiled
-def _correlate(
-    rho: Array, work: Array, x: Array, scales: Array, Z: Array, M: Array
-) -> None:
-    """Overwrite ``rho`` with one cell's correlations with the cells (Z, M)."""
-    rho[:], work[:] = 1.0, 0.0
-    for c in range(len(x)):
-        here, scale, z, m, exponent = x[c], scales[c], Z[c], M[c], work[0]
-        for j in range(len(rho)):
-            inverse = 1 / (scale**2 + m[j] ** 2)
-            rho[j] *= 2 * scale * m[j] * inverse
-            exponent[j] += (here - z[j]) ** 2 * inverse
-    decay(work, 1.0)
-    for j in range(len(rho)):
-        rho[j] = np.sqrt(rho[j]) * work[0, j]

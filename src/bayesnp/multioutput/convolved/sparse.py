@@ -186,10 +186,12 @@ class Pitc(SparsePosterior):
 
     def _solve(self, values: Array) -> tuple[Array, float]:
         both_observed = self.observed[:, :, None] & self.observed[:, None, :]
-        blocks = own_blocks(self.prior, self.X) * both_observed - self.V @ self.V.mT
+        blocks = own_blocks(self.prior, self.X) * both_observed
+        blocks -= self.V @ np.ascontiguousarray(self.V.mT)
         np.einsum("dii->di", blocks)[:] += np.where(self.observed, self.floor, 1.0)
         factors = np.linalg.cholesky(blocks)
-        self.inverse = np.linalg.inv(blocks) * both_observed
+        roots = _invert_stack(factors)
+        self.inverse = np.ascontiguousarray(roots.mT) @ roots * both_observed
         log_det = 2 * np.log(factors.diagonal(axis1=1, axis2=2)).sum()
         return self.inverse @ values, log_det
 
@@ -197,9 +199,20 @@ class Pitc(SparsePosterior):
         return self.inverse.diagonal(axis1=1, axis2=2)
 
     def _through_kept(self, F: Array) -> tuple[Array, Array, Array]:
-        by_blocks = (F @ F.mT - self.inverse) / 2
+        by_blocks = (F @ np.ascontiguousarray(F.mT) - self.inverse) / 2
         by_point = own_blocks_gradient(self.prior, by_blocks, self.X)
         return np.einsum("dii->d", by_blocks), -2 * by_blocks @ self.V, by_point
+
+
+def _invert_stack(lower: np.ndarray) -> Array:
+    """Invert triangular matrices by halves, all at once. NumPy has no call for it."""
+    if lower.shape[1] == 1:
+        return 1 / lower
+    half, inverse = lower.shape[1] // 2, np.zeros(lower.shape)
+    A = inverse[:, :half, :half] = _invert_stack(lower[:, :half, :half])
+    C = inverse[:, half:, half:] = _invert_stack(lower[:, half:, half:])
+    inverse[:, half:, :half] = -C @ lower[:, half:, :half] @ A
+    return inverse
 
 
 APPROXIMATIONS: dict[str, type[SparsePosterior]] = {
