@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from bayesnp.experiments import jura, jura_kernels
+from bayesnp.experiments import jura
+from bayesnp.experiments.comparison import judge_claims
 from bayesnp.experiments.definition import Task
-from bayesnp.kernels import RBF
 
 pytestmark = pytest.mark.data("jura")
 
@@ -33,13 +34,19 @@ def test_the_independent_gp_scores_as_published():
     assert jura.run(Task("JURA", "GP", 0))["mae"] == pytest.approx(0.574, abs=0.015)
 
 
-def test_the_authors_search_moves_towards_a_planted_length_scale():
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "holds"), (-1, "fails")])
+def test_the_claims_hold_of_the_slides_own_order_and_fail_of_its_reverse(sign, verdict):
+    slide = {"GPRN (VB)": (0.40, 3781), "SLFM (VB)": (0.42, 1643)}
     rng = np.random.default_rng(0)
-    X = rng.uniform(0, 12, (80, 1))
-    nodes = rng.multivariate_normal(np.zeros(80), RBF(0.5)(X), 2).T
-    Y = (nodes + 0.2 * rng.normal(size=(80, 2))) @ [[1, 0.7, 0], [0, 0.7, 1]]
-    Y += 0.1 * rng.normal(size=Y.shape)
-    Y[:10, 0] = np.nan
-    found, weights = jura_kernels.search(X, Y, rng, constant_weights=False)
-    assert found.lengthscale == pytest.approx(0.5, rel=0.3)
-    assert weights.lengthscale > np.e
+    rows = [
+        ("SPLITS", method, repeat, metric, value**sign * rng.uniform(1, 1.01))
+        for method in jura.ON_SPLITS
+        for metric, value in zip(
+            ("mae", "seconds"), slide.get(method, (0.46, 700)), strict=True
+        )
+        for repeat in range(10)
+    ]
+    results = pd.DataFrame(
+        rows, columns=["dataset", "method", "repeat", "metric", "value"]
+    )
+    assert set(judge_claims("jura", results)["verdict"]) == {verdict}

@@ -6,15 +6,18 @@ in mg/kg. ``seconds`` is the processor time of the whole fit, restarts included.
 On JURA the hidden sites are the usual ones, and a repeat is a seed. On SPLITS a repeat
 hides another hundred at random, the same for every method.
 
-GPRN (VB) and SLFM (VB) model standardised logarithms, and their starred forms the raw
-values. The other methods model standardised values, or logarithms where they say so. A
-prediction from logarithms is the exponential of their mean.
+GPRN (VB) and SLFM (VB) model standardised logarithms. Their starred forms, and the
+other methods unless they say "log", model standardised values. A prediction from
+logarithms is the exponential of their mean. The rows marked "raw" are another reading
+of the star, with no standardising either.
 
-The talk's four VB rows take their kernels from the authors' search, in
-``jura_kernels``. GPRN (VB, best bound) is the estimator left to find its own.
+The talk's VB rows follow the authors' code: their model, starting kernels and search.
+GPRN (defaults) is the estimator left to itself, on logarithms.
 """
 
 import time
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +26,11 @@ from sklearn.base import BaseEstimator, clone
 
 from bayesnp import datasets
 from bayesnp.datasets.files import download
-from bayesnp.experiments import jura_kernels
+from bayesnp.experiments.claims import Claim, Gain, gain, scores
 from bayesnp.experiments.definition import Experiment, Task, Tolerance
 from bayesnp.experiments.diagnostics import counting_warnings
 from bayesnp.gp import GPRegressor
+from bayesnp.kernels import RBF, Constant
 from bayesnp.multioutput import (
     CoKriging,
     ConvolvedGP,
@@ -45,17 +49,28 @@ class Method(NamedTuple):
 
     model: BaseEstimator
     in_logs: bool = False
-    constant_weights: bool = False  # in the authors' search for a network's kernels
 
 
-_HELD = GPRegressionNetwork(2, optimize=False)
-_RAW = GPRegressionNetwork(2, optimize=False, standardize=False)
+GPRN = GPRegressionNetwork(
+    n_nodes=2,
+    node_kernel=RBF([1.0, 1.0], fixed="variance"),
+    weight_kernel=RBF(np.exp([1.0, 1.0]), fixed="variance"),
+    equal_noise=True,
+    equal_kernels=True,
+    optimizer="em",
+    n_restarts=0,
+    max_iter=200,
+    tol=0.1,
+)
+SLFM = clone(GPRN).set_params(weight_kernel=Constant(fixed="variance"))
 NETWORKS = {
-    "GPRN (VB)": Method(_HELD, in_logs=True),
-    "GPRN* (VB)": Method(_RAW),
-    "SLFM (VB)": Method(_HELD, in_logs=True, constant_weights=True),
-    "SLFM* (VB)": Method(_RAW, constant_weights=True),
-    "GPRN (VB, best bound)": Method(GPRegressionNetwork(2), in_logs=True),
+    "GPRN (VB)": Method(GPRN, in_logs=True),
+    "GPRN* (VB)": Method(GPRN),
+    "SLFM (VB)": Method(SLFM, in_logs=True),
+    "SLFM* (VB)": Method(SLFM),
+    "GPRN* (VB, raw)": Method(clone(GPRN).set_params(standardize=False)),
+    "SLFM* (VB, raw)": Method(clone(SLFM).set_params(standardize=False)),
+    "GPRN (defaults)": Method(GPRegressionNetwork(2), in_logs=True),
 }
 # The talk's rivals maximise the evidence.
 BASELINES = {
@@ -77,15 +92,15 @@ METHODS = {
 }
 # The others start from a fixed point, so a second seed would repeat the first.
 SEEDED = (*NETWORKS, "CMOGP", "CMOGP (log)")
+LINEAR = ("SLFM", "Co-kriging", "ICM", "CMOGP")
+RIVALS = ("SLFM (VB)", "SLFM* (VB)", *LINEAR, "GP")
 ON_SPLITS = (
     "GPRN (VB)",
-    "GPRN (VB, best bound)",
-    "ICM",
-    "ICM (log)",
-    "SLFM (log)",
-    "CMOGP (log)",
-    "GP on Ni and Zn (log)",
+    "GPRN (defaults)",
+    *RIVALS,
+    *(f"{name} (log)" for name in (*LINEAR, "GP on Ni and Zn")),
 )
+OVERLAP = 100 / 259
 
 
 @counting_warnings
@@ -111,7 +126,7 @@ def load(task: Task) -> tuple[pd.DataFrame, np.ndarray]:
 
 def fill_cadmium(method: str, sites: pd.DataFrame, seed: int) -> Array:
     """Return a method's predictions at the sites whose cadmium is NaN."""
-    model, in_logs, constant_weights = METHODS[method]
+    model, in_logs = METHODS[method]
     X, Y = sites[PLACE].to_numpy(), sites[METALS].to_numpy()
     Y, gaps = np.log(Y) if in_logs else Y, np.isnan(Y[:, 0])
     model = clone(model).set_params(random_state=seed)
@@ -119,18 +134,43 @@ def fill_cadmium(method: str, sites: pd.DataFrame, seed: int) -> Array:
         X = np.hstack([X, Y[:, 1:]])
         mean = model.fit(X[~gaps], Y[~gaps, 0]).predict(X[gaps])
     elif isinstance(model, GPRegressionNetwork):
-        if not model.optimize:
-            model.node_kernel, model.weight_kernel = jura_kernels.search(
-                X,
-                (Y - np.nanmean(Y, 0)) / np.nanstd(Y, 0) if model.standardize else Y,
-                np.random.default_rng(seed),
-                constant_weights=constant_weights,
-            )
         mean = model.fit(X, Y).reconstruction_[gaps, 0]
     else:
         mean = model.fit(X, Y).predict(X[gaps])[:, 0]
     return np.exp(mean) if in_logs else np.asarray(mean)
 
+
+def _least_error(results: pd.DataFrame) -> list[Gain]:
+    mae = scores(results, "SPLITS", "mae")
+    label = "JURA's random splits, MAE: {} minus GPRN (VB)"
+    return [
+        gain(label.format(rival), mae[rival] - mae["GPRN (VB)"], OVERLAP)
+        for rival in RIVALS
+    ]
+
+
+def _slower(results: pd.DataFrame, slow: str, quick: Sequence[str]) -> list[Gain]:
+    logs = scores(results, "SPLITS", "seconds").apply(np.log)
+    label = "JURA's random splits, log seconds: {} minus {}"
+    return [
+        gain(label.format(slow, name), logs[slow] - logs[name], OVERLAP)
+        for name in quick
+    ]
+
+
+CLAIMS = (
+    Claim(
+        "On the soil data, the regression network has the least error.", _least_error
+    ),
+    Claim(
+        "The regression network takes longer to fit than the variational SLFM.",
+        partial(_slower, slow="GPRN (VB)", quick=["SLFM (VB)"]),
+    ),
+    Claim(
+        "The variational SLFM takes longer to fit than the exact models.",
+        partial(_slower, slow="SLFM (VB)", quick=["SLFM", "ICM", "CMOGP"]),
+    ),
+)
 
 EXPERIMENT = Experiment(
     name="jura",
@@ -147,8 +187,9 @@ EXPERIMENT = Experiment(
         ),
     ],
     run=run,
-    quick_tasks=[Task("JURA", method, 0) for method in ("ICM", "GP")],
+    quick_tasks=[Task("JURA", method, 0) for method in ("GPRN (VB)", "ICM", "GP")],
     quick_tolerance=1e-3,
+    claims=CLAIMS,
     prepare=lambda dataset: download("jura"),
     cost=lambda task: task.method in SEEDED,
     tolerances={"mae": Tolerance(absolute=0.015)},
