@@ -17,7 +17,7 @@ _MANY_OUTPUTS = 10
 
 
 class ExactPosterior(Posterior):
-    """y ~ N(Hβ, C), where C = K + diag(noise²) = (WᵀW)⁻¹ and H marks each cell's output.
+    """y ~ N(Hβ, C), where C = K + diag(noise²) and H marks each cell's output.
 
     The means β are zero or, with ``unknown_means``, integrated out under a flat
     prior (Rasmussen and Williams, section 2.7). Without them H has no columns, and
@@ -42,7 +42,7 @@ class ExactPosterior(Posterior):
         cheap = low_rank(K, variances) if len(noise) >= _MANY_OUTPUTS else None
         self._whiten = cheap or Triangular(K, variances)
 
-        # With WH = UR, estimating β projects the whitened targets off U.
+        # With W the whitener and WH = UR, estimating β projects Wy off U.
         self.means = np.eye(len(noise), len(noise) * unknown_means)
         self.U, R = np.linalg.qr(self._whiten(self.means[outputs]))
         self.means = self.means @ np.linalg.inv(R)

@@ -14,7 +14,7 @@ from bayesnp.numerics.arrays import Array
 _SHAPES, _RATES = (0.1, 0.1, 1.0), (0.1, 0.01, 0.1)
 # The shapes that the prior on the outputs' relative precisions may have: from noises
 # that are far apart, to ones that are all but equal.
-_POOLING: Array = 4.0 ** np.arange(6)[:, None]
+_POOLING = np.array([[1.0, 4, 16, 64, 256, 1024]]).T
 
 
 class Hyperparameters(NamedTuple):
