@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from bayesnp.kernels import Kernel
-from bayesnp.multioutput.gprn.posterior import Functions
+from bayesnp.multioutput.gprn.functions import Functions
 from bayesnp.numerics import linalg
 from bayesnp.numerics.arrays import Array, Indices, Rng
 from bayesnp.numerics.linalg import low_rank_root
@@ -30,6 +30,12 @@ class Expansion(NamedTuple):
         features, pivots = low_rank_root(smooth)
         return cls(np.ascontiguousarray(features), white, pivots)
 
+    @classmethod
+    def whole(cls, covariance: Array) -> Self:
+        """Expand a matrix into features alone, white noise and all."""
+        features, pivots = low_rank_root(covariance)
+        return cls(np.ascontiguousarray(features), np.zeros(len(features)), pivots)
+
     def scaled(self, variance: float, noise: float) -> Self:
         """Return the expansion of variance · K + noise · I."""
         features, white = np.sqrt(variance) * self.features, variance * self.white
@@ -51,6 +57,9 @@ class Expansion(NamedTuple):
         precision.flat[:: len(precision) + 1] += 1
         lower = linalg.cholesky(precision)
         pull = (damping[:, None] * h).T @ self.features
+        if len(pull) > len(lower):  # For many functions, products beat solves.
+            root = linalg.invert_lower(lower)
+            return root.T @ (root @ pull.T + rng.standard_normal(pull.T.shape))
         half = blas.dtrsm(1.0, lower, pull.T, lower=True)
         half += rng.standard_normal(half.shape)
         return blas.dtrsm(1.0, lower, half, lower=True, trans_a=True)
