@@ -22,6 +22,7 @@ NAMES = (
     "faces",
     "skulls",
     "volatility",
+    "volatility-gaps",
     "gene",
     "jura",
 )

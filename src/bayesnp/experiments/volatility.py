@@ -58,9 +58,17 @@ UPDATES = {
     "WP": {"n_warmup": 4, "n_draws": 20},
     "GPRN (MCMC)": {"n_warmup": 10, "n_draws": 80},
 }
-# The authors' kernels, less their small white terms. Only the weights' is learnt.
-NODE_KERNEL = RBF(np.exp(10), fixed=("lengthscale", "variance"))
-WEIGHT_KERNEL = RBF(np.exp(2.68), fixed="variance")
+# The authors' model and search, less their kernels' small white terms.
+NETWORK = GPRegressionNetwork(
+    n_nodes=1,
+    node_kernel=RBF(np.exp(10), fixed=("lengthscale", "variance")),
+    weight_kernel=RBF(np.exp(2.68), fixed="variance"),
+    equal_noise=True,
+    optimizer="em",
+    standardize=False,
+    n_restarts=0,
+    max_iter=200,
+)
 
 
 @counting_warnings
@@ -121,14 +129,7 @@ def make_model(task: Task, training_rows: Array) -> Any:
     chain: dict[str, Any] = {name: factor * n for name, n in FIT.items()}
     chain |= {"n_chains": 1, "random_state": task.seed}
     if method in NETWORKS:
-        return GPRegressionNetwork(
-            n_nodes=1,
-            inference=NETWORKS[method],
-            node_kernel=NODE_KERNEL,
-            weight_kernel=WEIGHT_KERNEL,
-            standardize=False,
-            **chain,
-        )
+        return clone(NETWORK).set_params(inference=NETWORKS[method], **chain)
     kernel: Kernel = RBF(LENGTHSCALE)
     if method == "WP":
         kernel = Matern(LENGTHSCALE, nu=0.5)
