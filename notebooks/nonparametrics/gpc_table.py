@@ -318,6 +318,16 @@ glue("median_m", f"{published['SPGPC', 'M'].median():.0f}", display=False)
 # keeps {glue:text}`median_sv` support vectors, and SPGPC has {glue:text}`median_m`
 # pseudo-inputs.
 #
+# The slide prints its table with no comment. These are the three things that it shows,
+# judged by [the scorecard's rule](../../book/scorecard.ipynb#the-rules), with the
+# fifteen sets as the sample. To be "as accurate", a method may err 0.01 more often.
+
+# %%
+claims = experiments.report_claims("gpc", results)
+assert claims.verdicts["verdict"].tolist() == ["holds", "holds", "cannot tell"]
+claims
+
+# %% [markdown]
 # ## How much depends on $M$?
 #
 # One $M$ for each set hides the trade between size and quality. So we vary it, on the

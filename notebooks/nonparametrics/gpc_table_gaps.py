@@ -33,6 +33,7 @@
 # %%
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 from sklearn.svm import SVC
 
 from bayesnp import datasets, experiments
@@ -70,20 +71,23 @@ def nlp(model, X, y, X_test, y_test):
 # ## Ringnorm: two pseudo-inputs are too few
 #
 # This is the one cell that is worse. SPGPC's error on ringnorm matches the slide, so
-# its boundary is right and its probabilities are not. We first suspect the search, and
-# then the size.
+# its boundary is right and its probabilities are not. We first suspect the search. The
+# table's starts share one length-scale, and put the pseudo-inputs at k-means centres.
+# So here are long searches from very unlike kernels, and then larger sizes.
 
 # %%
 ringnorm = datasets.load_benchmark("ringnorm")
 kernel, rows = table_kernel(ringnorm.X_train), {}
+long = {"n_inducing": 2, "n_restarts": 2, "max_iter": 500}
 for label, options in {
     "M = 2, as in the table": {"n_inducing": 2, "n_restarts": 2},
-    "M = 2, ten long searches": {"n_inducing": 2, "n_restarts": 9, "max_iter": 500},
+    "M = 2, from ℓ = 2": {"kernel": RBF(2.0, 4.0) + Constant(100.0), **long},
+    "M = 2, from ℓ = 40": {"kernel": RBF(40.0, 1600.0) + Constant(100.0), **long},
     "M = 3": {"n_inducing": 3, "n_restarts": 2},
     "M = 8": {"n_inducing": 8, "n_restarts": 2},
     "M = 32": {"n_inducing": 32, "n_restarts": 2},
 }.items():
-    model = SparseGPClassifier(kernel=kernel, **PLAIN, **options)
+    model = SparseGPClassifier(**{"kernel": kernel} | PLAIN | options)
     rows[label] = {
         "test nlp": nlp(model, *ringnorm),
         "log evidence": model.log_evidence_,
@@ -91,17 +95,18 @@ for label, options in {
 by_size = pd.DataFrame(rows).T
 
 # %% tags=["hide-input"]
-two, _, three, _, many = by_size["test nlp"]
+two, *searched, three, _, many = by_size["test nlp"]
 goal = cells.loc[("SPGPC", "nlp", "ringnorm"), "talk"]
 assert many < goal and 0.35 < (two - three) / (two - goal) < 0.65
-assert abs(by_size["log evidence"].iloc[1] - by_size["log evidence"].iloc[0]) < 0.1
+assert np.allclose(searched, two, atol=0.005)
+assert np.ptp(by_size["log evidence"].iloc[:3]) < 0.1
 by_size.round({"test nlp": 2, "log evidence": 0}).astype({"log evidence": int})
 
 # %% [markdown]
-# Ten long searches find the same evidence, so the search is not at fault. The size is.
-# One class of ringnorm is a tight cloud inside the other, which calls for a bump and an
-# offset. Under FITC the offset too must pass through the pseudo-inputs. So one of the
-# two goes to the cloud's centre, and the other far from it.
+# They all find the same evidence, so the search is not at fault. The size is. One class
+# of ringnorm is a tight cloud inside the other, which calls for a bump and an offset.
+# Under FITC the offset too must pass through the pseudo-inputs. So one of the two goes
+# to the cloud's centre, and the other far from it.
 
 # %%
 pair = SparseGPClassifier(2, kernel, n_restarts=2, **PLAIN).fit(*ringnorm[:2])
@@ -110,11 +115,22 @@ near, far = np.sort(np.linalg.norm(pair.inducing_points_ - cloud.mean(axis=0), a
 assert near < pair.kernel_.left.lengthscale / 4 < far / 8
 
 # %% [markdown]
-# Whatever they leave unexplained of the kernel's variance acts as noise on each row,
-# which we take to be what blunts the probabilities. More pseudo-inputs close the gap.
+# Whatever they leave unexplained of the kernel's variance acts as noise on each row. If
+# that is what blunts the probabilities, then sharpening them should mend the score. We
+# multiply the probit of each by a constant.
+
+# %%
+probits = norm.ppf(np.exp(pair.log_predictive(*ringnorm[2:])))
+sharpened = {by: -norm.logcdf(by * probits).mean() for by in (1, 1.5, 2, 3)}
+assert min(sharpened.values()) < goal
+print(*(f"× {by}: nlp {loss:.2f}" for by, loss in sharpened.items()), sep=", ")
+
+# %% [markdown]
+# It does, and passes the slide's figure. So the two pseudo-inputs hold all that is
+# needed, and the loss is FITC's own caution, which more pseudo-inputs remove.
 #
-# Why the original did better with two, we do not know. If its offset was a separate
-# parameter, it had in effect one more, which would account for about half the gap.
+# **We cannot account for the original's doing better with two.** If its offset was a
+# separate parameter, it had in effect one more, which would give about half the gap.
 #
 # ## The SVM: a wider grid
 #

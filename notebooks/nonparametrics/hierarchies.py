@@ -170,10 +170,10 @@ assert last_parting[0] > last_parting[1]
 # | Method | What it is |
 # |---|---|
 # | PYDT, DDT | `DiffusionTree()` and `DiffusionTree(0, 0)` |
-# | DPM | A Dirichlet process mixture of Gaussians with full covariances, under a fixed
-# prior | | KDE | A Gaussian kernel density estimate, with a bandwidth for each column |
-# | KDE (one bandwidth) | The same, with one bandwidth for all columns | | Gaussian |
-# One Gaussian, a baseline that we add |
+# | DPM | A Dirichlet process mixture of full Gaussians, under a fixed prior |
+# | KDE | A Gaussian kernel density estimate, with a bandwidth for each column |
+# | KDE (one bandwidth) | The same, with one bandwidth for all columns |
+# | Gaussian | One Gaussian, a baseline that we add |
 #
 # We make ten random splits. The distances are strongly correlated, so every method is
 # given whitened rows; that the paper did so is our assumption. The bandwidths maximise

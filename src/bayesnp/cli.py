@@ -126,14 +126,17 @@ def _reproduce(arguments: argparse.Namespace) -> int:
         except TaskError as error:
             status = _fail(error)
         else:
-            _print_comparison(experiment.name, out)
+            _print_comparison(experiment.name, out, is_whole=not only)
     return status
 
 
-def _print_comparison(name: str, results_dir: Path) -> None:
-    from bayesnp.experiments import compare, load_results
+def _print_comparison(name: str, results_dir: Path, *, is_whole: bool) -> None:
+    from bayesnp.experiments import compare, load_results, report_claims
 
-    table = compare(name, load_results(name, results_dir))
+    results = load_results(name, results_dir)
+    table = compare(name, results)
+    # The scores along a chain, or by blocks of rows, would bury the rest.
+    table = table[table["talk"].notna() | ~table["metric"].str.contains("@")]
     cells = table.drop(columns="note")
     if table["talk"].isna().all():
         cells = cells.drop(columns=["talk", "tolerance", "verdict"])
@@ -144,6 +147,8 @@ def _print_comparison(name: str, results_dir: Path) -> None:
             print(f"{dataset}: {note}")
     counts = table.dropna(subset="talk")["verdict"].value_counts()
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+    if is_whole:
+        print(report_claims(name, results))
 
 
 def _list(arguments: argparse.Namespace) -> int:

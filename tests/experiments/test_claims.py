@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayesnp.experiments import judge_claims, with_long_chains
+from bayesnp.experiments import judge_claims, report_claims, with_long_chains
 from bayesnp.experiments.claims import Claim, Gain, gain, scores, verdict
 from bayesnp.experiments.definition import Task
 from bayesnp.experiments.diagnostics import counting_warnings, diagnose
@@ -68,6 +68,13 @@ def test_a_claim_is_judged_by_pairs_and_again_by_long_chains(toy, install):
     long = with_long_chains(table)
     assert judge_claims("toy", long)["verdict"].tolist() == ["fails"]
     assert long["dataset"].value_counts().to_dict() == {"d": 6, "other": 1}
+
+    report = report_claims("toy", table, {"the same": table, "<long> chains": long})
+    assert repr(report).startswith("a beats b: holds. With <long> chains: fails.\n")
+    assert "&lt;long&gt;" in report._repr_html_()
+    assert "10.0  7.5 to 12.5" in repr(report)
+    tiny = report_claims("toy", table.assign(value=-1e-9 * table["value"]))
+    assert "−12.5 to −7.5 × 10⁻⁹" in repr(tiny)
 
 
 def test_a_task_stores_its_warnings_and_diagnostics():

@@ -1,10 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.stats import sem
 
 from bayesnp.experiments import volatility
 from bayesnp.experiments.definition import Task
 from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.sheet import COLUMNS
+from bayesnp.experiments.volatility_claims import lead
 from tests.inference.toy import Toy, watched
 
 Y, _ = volatility.load("PERIODIC", 0)
@@ -54,3 +58,18 @@ def test_an_interrupted_chain_is_not_scored():
 
     with pytest.raises(KeyboardInterrupt):
         counting_warnings(lambda task: Toy(watched(stop)).fit())(None)
+
+
+def test_a_lead_is_paired_by_blocks_and_averaged_over_seeds():
+    days = np.random.default_rng(0).normal(0, 50, 4)
+    leads = {("GWP", 0): [1, 2, 3, 4], ("GWP", 1): [3, 4, 5, 6], ("MGARCH", 0): [0] * 4}
+    rows = [
+        ("EQUITY", *task, f"{metric}@{block}", value)
+        for task, gaps in leads.items()
+        for metric in ("forecast_loglik", "mse")
+        for block, value in enumerate(days + gaps)
+    ]
+    results = pd.DataFrame(rows, columns=[*COLUMNS])
+    total = lead(results, "EQUITY", "forecast_loglik", "GWP", "MGARCH")
+    assert total[1:] == pytest.approx((14, 4 * sem([2, 3, 4, 5]), 3))
+    assert lead(results, "EQUITY", "mse", "GWP", "MGARCH").mean == pytest.approx(-3.5)

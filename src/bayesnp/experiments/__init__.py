@@ -14,17 +14,20 @@ from bayesnp.experiments.comparison import (
 from bayesnp.experiments.definition import NAMES
 from bayesnp.experiments.diagnostics import with_long_chains
 from bayesnp.experiments.regeneration import regenerate
+from bayesnp.experiments.report import ClaimReport, report_claims
 from bayesnp.experiments.storage import load_results
 from bayesnp.experiments.svm import fit_svm, typical_lengthscale
 
 __all__ = [
     "NAMES",
+    "ClaimReport",
     "compare",
     "fit_svm",
     "judge_claims",
     "load_published",
     "load_results",
     "regenerate",
+    "report_claims",
     "scorecard",
     "summarise",
     "typical_lengthscale",
