@@ -1,9 +1,16 @@
 # %% [markdown]
 # # Scorecard
 #
-# Do the talks' results reproduce? Mostly, yes.
+# Do the talks' results reproduce? Their figures mostly do. Their claims fare less well.
+#
+# ## The claims
+#
+# A slide's table is there to make a point, such as that one method beats another. We
+# can often test the point even where we lack the authors' data. Each claim below is
+# judged by [one rule](#the-rules), and its chapter gives the intervals. EQUITY, the
+# talk's set of stock indices, appears to be simulated, so it is not "real returns".
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "scorecard", "caption": "One square for each figure that the slides print."}, "image": {"alt": "Rows of coloured squares for five experiments. The classifiers' are nearly all reproduced or better, the soil's and the markets' are mixed, and the genes' and the faces' cannot be compared."}}
+# %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -11,6 +18,23 @@ import pandas as pd
 from bayesnp import experiments, plot
 
 plot.use_style()
+pd.set_option("display.max_rows", None, "display.max_colwidth", None)
+stored = {name: experiments.load_results(name, "../results") for name in experiments.NAMES}
+judged = {name: experiments.judge_claims(name, own) for name, own in stored.items()}
+claims = pd.concat(judged, names=["experiment"]).reset_index("experiment")
+claims = claims.drop_duplicates("claim").set_index("claim").rename_axis(None)
+ORDER = ["holds", "fails", "cannot tell"]
+claims = claims.sort_values("verdict", key=lambda v: v.map(ORDER.index), kind="stable")
+claims[["verdict", "experiment"]]
+
+# %% [markdown]
+# Of these {glue:text}`n_claims` claims, {glue:text}`n_holds` hold and
+# {glue:text}`n_fails` fail. Of the other {glue:text}`n_cannot_tell`, the data are too
+# few to tell.
+#
+# ## The figures
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "scorecard", "caption": "One square for each figure that the slides print."}, "image": {"alt": "Rows of coloured squares for five experiments. The classifiers' are nearly all reproduced or better, the soil's and the markets' are mixed, and the genes' and the faces' cannot be compared."}}
 scores = experiments.scorecard("../results")
 VERDICTS = {
     "reproduced": plot.COLOURS["blue"],

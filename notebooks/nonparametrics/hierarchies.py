@@ -177,24 +177,55 @@ assert last_parting[0] > last_parting[1]
 #
 # We make ten random splits. The distances are strongly correlated, so every method is
 # given whitened rows; that the paper did so is our assumption. The bandwidths maximise
-# the leave-one-out likelihood. Each sampler runs one chain, of up to 4,096 sweeps, and
+# the leave-one-out likelihood. Each sampler runs one chain, of 4,096 sweeps, and
 # predicts from its second half. All of this was fixed before any split was scored, on
 # simulations and by cross-validation within the first split's training rows.
 
 # %%
 results = experiments.regenerate("skulls", "../../results")
 scores = results.pivot(index=["metric", "repeat"], columns="method", values="value")
+CHAINS = ["PYDT", "DDT", "DPM"]
 density = scores.loc["log_density", results["method"].unique()]
 gain = density.sub(density["KDE"], axis=0).drop(columns="KDE")
 summary = {"gain": gain.mean(), "se": gain.sem(), "splits won": (gain > 0).sum()}
 pd.DataFrame(summary).round(2)
 
 # %% [markdown]
-# The gain is in nats per test skull, above the KDE. The splits share their rows, so the
-# standard errors describe the choice of split, and understate the doubt about new
-# skulls.
+# The gain is in nats per test skull, above the KDE. The splits share their rows, so
+# those standard errors understate the doubt about new skulls. The intervals of
+# [the verdicts](../../book/scorecard.ipynb#the-rules) allow for that. Each split has
+# its own seed, so they include the Monte Carlo error too. As checks, we judge again by
+# the first quarter of each chain, and by each half of the splits.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "skulls-time", "caption": "A reconstruction of the results slide, on other skulls. Above is the gain in held-out log density over the KDE. Below is the marginal likelihood of the chain's current tree, or partition. The points are chains of 4, 16, …, 4,096 sweeps, and the bars are standard errors over ten splits."}, "image": {"alt": "Two panels against processor time on a log scale. Both trees are about half a nat above the kernel estimate from the start, and the mixture is a little below them. The marginal likelihoods level off, with the DDT highest and the mixture lowest."}}
+# %%
+early = results[~results["metric"].eq("log_density") | ~results["method"].isin(CHAINS)]
+checks = {
+    "a quarter of each chain": early.replace({"log_density@1024": "log_density"}),
+    "the first five splits": results.query("repeat < 5"),
+    "the last five splits": results.query("repeat >= 5"),
+}
+claims = experiments.report_claims("skulls", results, checks)
+assert (claims.verdicts.T == ["holds", "cannot tell"]).all(axis=None)
+claims
+
+# %% [markdown]
+# The chains' own diagnostics are worse than that agreement suggests. Here are the
+# medians, over the splits, of the worst R-hat between a chain's halves and of its least
+# effective sample size. The last column is the root mean square of the change in the
+# score, from 1,024 sweeps to 4,096. The trees' parameters are still wandering, but
+# their predictions hardly move.
+
+# %% tags=["hide-input"]
+change = scores.loc["log_density@4096", CHAINS] - scores.loc["log_density@1024", CHAINS]
+mixing = {
+    "R-hat": scores.loc["r_hat", CHAINS].median(),
+    "effective draws": scores.loc["ess", CHAINS].median().round().astype(int),
+    "change in score": np.sqrt((change**2).mean()),
+}
+assert mixing["R-hat"][:2].min() > 1.05 and mixing["change in score"].max() < 0.1
+pd.DataFrame(mixing).round(2)
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "skulls-time", "caption": "A reconstruction of the results slide, on other skulls. Above is the gain in held-out log density over the KDE. Below is the marginal likelihood of the chain's current tree, or partition. The points are after 4, 16, …, 4,096 sweeps, and the bars are standard errors over ten splits."}, "image": {"alt": "Two panels against processor time on a log scale. Both trees are about half a nat above the kernel estimate from the start, and the mixture is a little below them. The marginal likelihoods level off, with the DDT highest and the mixture lowest."}}
 sweeps = 4 ** np.arange(1, 7)
 
 
@@ -222,7 +253,7 @@ plt.show()
 for method in ("PYDT", "DDT", "DPM", "Gaussian"):
     glue(f"gain_{method}", f"{gain[method].mean():.2f}", display=False)
 behind = density["DDT"] - density["PYDT"]
-glue("behind", f"{behind.mean():.2f} ± {behind.sem():.2f}", display=False)
+glue("behind", f"{behind.mean():.2f}", display=False)
 level = density["DPM"] - density["DDT"]
 final_fit = scores.loc["log_likelihood@4096"].mean()
 assert (gain[["PYDT", "DDT"]] > 0).all(axis=None)
@@ -241,13 +272,12 @@ assert final_fit["DDT"] > final_fit["PYDT"] > final_fit["DPM"]
 #
 # - **One Gaussian gains {glue:text}`gain_Gaussian`.** Most of the margin is the KDE's
 #   weakness, with 200 points in ten dimensions, and only the rest is due to structure.
-# - **The PYDT is not ahead of the DDT.** It is behind by {glue:text}`behind`. As we
-#   recall the paper, it was slightly ahead on the macaques.
+# - **The PYDT is not ahead of the DDT.** It is behind by {glue:text}`behind`, which is
+#   too little to tell. As we recall the paper, it was slightly ahead on the macaques.
 # - **The lower panel does not rank the models.** A sampled tree has been fitted to the
 #   training rows, and its likelihood is not the model's evidence, which would average
 #   over the prior's trees. The mixture is lowest there and predicts nearly as well. The
-#   trees' curves *fall* because they start from a closer fit than the posterior
-# favours.
+#   trees' curves *fall* because their first fit is closer than the posterior favours.
 #
 # ## Does the tree find the species?
 #

@@ -294,7 +294,8 @@ assert n_matched >= 2
 # side may have. "Offsets" is {eq}`binary-factors` with no features.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-names = {"rmse": "RMSE", "log_density": "log density", "seconds": "seconds"}
+names = {"rmse": "RMSE", "log_density": "log density", "r_hat": "R-hat"}
+names["seconds"] = "seconds"
 validation, test = (
     results[results["dataset"] == dataset]
     .pivot_table("value", "method", "metric", sort=False)[[*names]]
@@ -302,11 +303,12 @@ validation, test = (
     .rename_axis(columns=None)
     for dataset in ("validation", "ratings")
 )
-digits = {"RMSE": 3, "log density": 3, "seconds": 0}
+digits = {"RMSE": 3, "log density": 3, "R-hat": 2, "seconds": 0}
 validation.round(digits)
 
 # %% [markdown]
-# One chain keeps to one set of features, so it pays to average several. Eight features
+# As R-hat shows, no chain here has explored the posterior. Each keeps to one set of
+# features, so it pays to average several. Eight features
 # give a better density than three, but with one chain 50 and eight are about level. We
 # take the row with the best log density. Note that its bound is low enough to be
 # reached, so the model that we test is in effect finite.
@@ -316,7 +318,7 @@ validation.round(digits)
 # curve) are fitted to held-back training ratings.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-test.round(digits)
+test.round(digits).fillna("")
 
 # %% tags=["remove-cell"]
 binary = test.loc["binary features"]

@@ -472,9 +472,10 @@ assert np.ptp(shares.to_numpy(), axis=1).max() < 0.05
 #
 # The table runs each method on ten sets of images like those above, and on ten cleaner
 # sets, of 300 images with a noise of 0.1. Each sampler is one chain of 1,300 sweeps
-# from a random start, except that "defaults" is four chains of "gibbs + moves", with
-# five passes over the rows in a sweep. The first 300 sweeps are warm-up, in which every
-# sampler lets the noise fall only gradually, so that its first features do not freeze.
+# from a random start, or four times that where it says so. "Defaults" is four chains of
+# "gibbs + moves", which stop by their own rule. The first 300 sweeps are warm-up, in
+# which every sampler lets the noise fall only gradually, so that its first features do
+# not freeze.
 
 # %%
 results = experiments.regenerate("ibp", "../../results")
@@ -485,11 +486,14 @@ means = experiments.summarise(results).set_index(["dataset", "method", "metric"]
 # %% tags=["hide-input", "nbval-ignore-output"]
 studied = means.loc[["blocks", "clean blocks"]]
 table = studied.unstack().loc[studied.index.droplevel("metric").unique()]
+r_hats = results.query("metric == 'r_hat'").groupby(["dataset", "method"])["value"]
+table["r_hat"] = r_hats.median()
 columns = {
     "found": (10 * table["found"]).map("{:.0f}".format),
     "and no other": (10 * table["just_four"]).map("{:.0f}".format),
     "features": table["n_features"].map("{:.1f}".format),
     "error": table["error"].map("{:.3f}".format),
+    "R-hat": table["r_hat"].map("{:.2f}".format).replace("nan", ""),
     "effective draws": table["ess"].map("{:.0f}".format).replace("nan", ""),
     "seconds": table["seconds"].map("{:.1f}".format),
 }
@@ -519,8 +523,21 @@ assert (
 # strict criterion was fixed before the run. Its failures under the defaults are
 # features of one or two images, which the looser one forgives. "Features" is the
 # posterior mean, and the effective draws are of that number. The error is against the
-# noiseless images.
+# noiseless images. R-hat is the median, over the ten sets, of each fit's worst. A lone
+# chain that is stuck agrees with itself, so on the clean sets a low one proves nothing.
 #
+# The slide makes one claim of these samplers that a table can test: that the slice
+# sampler is exact. It should then find the number of features that the conjugate one
+# does. We [judge](../../book/scorecard.ipynb#the-rules) whether they agree to within
+# half a feature on the noisy sets, and check that by the longer chains.
+
+# %%
+longer = {"chains four times as long": experiments.with_long_chains(results)}
+claims = experiments.report_claims("ibp", results, longer)
+assert (claims.verdicts == "holds").all(axis=None)
+claims
+
+# %% [markdown]
 # ## What we found
 #
 # - **Every property on the slides holds** in simulation.

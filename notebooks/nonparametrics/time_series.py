@@ -39,7 +39,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from bayesnp import datasets, experiments, plot
-from bayesnp.experiments import ihmm, ihmm_simulations
+from bayesnp.experiments import ihmm, ihmm_race, ihmm_simulations
 from bayesnp.sequences import BayesianChangepoints, BlockDiagonalHMM, InfiniteHMM
 
 plot.use_style()
@@ -195,7 +195,7 @@ def along_chain(dataset, method, metric):
 
 
 def draw_race(dataset, by_sweep, by_second):
-    for method, marker in zip(ihmm.SAMPLERS, "os^", strict=True):
+    for method, marker in zip(ihmm_race.SAMPLERS, "os^", strict=True):
         error = along_chain(dataset, method, "error")
         seconds = along_chain(dataset, method, "cpu_seconds").mean()
         for ax, x in (by_sweep, error.columns), (by_second, seconds):
@@ -207,7 +207,7 @@ def draw_race(dataset, by_sweep, by_second):
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-cyclic", "caption": "The cyclic test, under the paper's three priors on α and γ. The bars are standard errors over 20 runs."}, "image": {"alt": "Six panels of error along a chain, by sweeps above and by seconds below. In each, the beam and split-merge fall nearly to zero while Gibbs is still far above them."}}
 _, axes = plt.subplots(2, 3, figsize=(7.5, 4.4), sharey=True)
-for prior, column in zip(ihmm.PRIORS, axes.T, strict=True):
+for prior, column in zip(ihmm_race.PRIORS, axes.T, strict=True):
     draw_race(f"cyclic {prior}", *column)
     column[0].set(title=prior)
 for ax in axes[:, 0]:
@@ -238,7 +238,7 @@ assert (4 * cyclic["Beam"] < cyclic["Gibbs"]).all() and terms.max() < 1.1
 # %% tags=["hide-input"] mystnb={"figure": {"name": "ihmm-persistent", "caption": "The persistent test, with means that are far apart (upper two rows) or near (lower two). The bars are standard errors over 10 runs."}, "image": {"alt": "Twelve panels of error along a chain, by sweeps and by seconds. The beam and Gibbs fall slowly, and split-merge falls much further."}}
 _, axes = plt.subplots(4, 3, figsize=(7.5, 7.5), sharey=True)
 for means, pair in zip(ihmm_simulations.MEANS, np.split(axes, 2), strict=True):
-    for stay, column in zip(ihmm.STAYS, pair.T, strict=True):
+    for stay, column in zip(ihmm_race.STAYS, pair.T, strict=True):
         draw_race(f"persistent {means} {stay}", *column)
         column[0].set(title=f"{means}, stay {stay}")
 for ax in axes[:, 0]:
@@ -251,7 +251,7 @@ lasting = errors["error@500"].unstack().filter(like="persistent", axis=0)
 say("lead", (lasting["Gibbs"] - lasting["Beam"]).mean(), ".2f")
 say("least_error", lasting[["Beam", "Gibbs"]].min(axis=None), ".0%")
 say("ahead", (lasting["Beam"] < lasting["Gibbs"]).sum(), "d")
-for method in ihmm.SAMPLERS:
+for method in ihmm_race.SAMPLERS:
     say(f"lasting_{method}", lasting[method].mean(), ".0%")
 say("dearer_still", cost["Split-merge"] / cost["Beam"], ".1f")
 assert 0 < (lasting["Gibbs"] - lasting["Beam"]).mean() < 0.1
@@ -263,6 +263,19 @@ assert (lasting["Split-merge"] < lasting["Beam"]).all()
 # {glue:text}`ihmm_lead` on average, which in most cases is within the error bars. Even
 # the best error of the two is {glue:text}`ihmm_least_error`. Neither has converged.
 #
+# For [a verdict](../../book/scorecard.ipynb#the-rules), we take "much more efficient"
+# to mean a lower error in half the processor time. A race has a set length, so there is
+# no longer chain to try. Its runs are its seeds, and we judge again by each half.
+
+# %%
+even = results["repeat"] % 2 == 0
+halves = {"the even runs": results[even], "the odd runs": results[~even]}
+claims = experiments.report_claims("ihmm", results, halves)
+assert (claims.verdicts.iloc[0] == "holds").all()
+assert (claims.verdicts.iloc[1] != "holds").all()
+claims
+
+# %% [markdown]
 # ## A sampler that mixes
 #
 # Two things hold the beam back. The first is that a change of state hardly moves. If
