@@ -88,10 +88,11 @@ def test_pure_noise_is_left_as_noise(model):
 
 
 def test_a_network_with_no_hidden_layer(model):
-    model.set_params(mass=1e-3, initial_widths=()).fit(X)
+    noise = np.random.default_rng(0).normal(1, 0.5, X.shape)
+    model.set_params(mass=1e-3, initial_widths=()).fit(noise)
     assert (model.widths_, model.weights_, model.activations_) == ((), [], [])
     assert model.inverse_transform(model.transform(NEW)).shape == NEW.shape
-    assert_allclose(model.reconstruct(NEW[:1])[0], X.mean(axis=0), atol=0.1)
+    assert_allclose(model.reconstruct(NEW[:1])[0], noise.mean(axis=0), atol=0.1)
 
 
 def test_training_gaps_are_sampled_and_not_filled_with_means(model):
@@ -175,3 +176,12 @@ def test_the_limits_hold_and_a_full_layer_warns(model):
     with pytest.warns(ConvergenceWarning, match="max_width|sample_more") as caught:
         model.fit(X)
     assert model.widths_ == (2,) and any("max_width" in str(w.message) for w in caught)
+
+
+def test_chains_from_wide_and_narrow_starts_meet(model):
+    model.set_params(n_warmup=100, n_draws=200)
+    narrow, wide = (
+        model.set_params(initial_widths=widths).fit(X[:40]).trace_["widths"][0, :, 0]
+        for widths in ((), (20, 10, 5))
+    )
+    assert narrow.min() >= 4 and abs(narrow.mean() - wide.mean()) < 1

@@ -1,127 +1,200 @@
 """Births and deaths of parents that have one child, by which widths and depth change.
 
-A newborn is a new customer of the buffet above it. It may bring new parents of its own,
-and they theirs, all drawn from the prior. A death takes with it the ancestors that are
-left childless. So the ancestors cancel from the Metropolis–Hastings ratio.
+A newborn takes over a share of its child's noise. If e is that noise, standardised, the
+newborn's is ρe + √(1 − ρ²) z for a fresh z, and the child keeps 1 − ρ² of its variance.
+Were tanh linear, a newborn with no parents would leave the likelihood as it was. So it
+can be strong at birth, and is already correlated with whatever else the child's noise
+is. A death hands the share back.
 """
+
+import math
 
 import numpy as np
 
-from bayesnp.features.cascading.network import (
-    Layer,
-    Network,
-    Priors,
-    parents_of,
-    prune,
-    squash,
+from bayesnp.features.cascading.compiled import allocating, inner
+from bayesnp.features.cascading.state import (
+    BIAS,
+    CONCENTRATION,
+    HIDDEN_NOISE,
+    MASS,
+    NOISE_FACTOR,
+    VISIBLE_NOISE,
+    WEIGHT,
+    State,
+    fill_means,
 )
+from bayesnp.features.cascading.units import squash_one
 from bayesnp.numerics.arrays import Array, Rng
 
-# The births proposed to a layer in a sweep: at most so many, and so many for each unit.
-_MOST_BIRTHS, _MOST_EACH = 8, 0.25
+#: The births or deaths that are proposed to each layer in a sweep.
+N_PROPOSALS = 12
+_CHILD, _PARENT = range(2)  # The rows of the workspace, which hold their mean inputs.
 
 
+@allocating
+def births_and_deaths(rng: Rng, state: State, m: int, priors: Array) -> None:
+    """Offer units of layer m a new parent, or the loss of an unshared one.
+
+    ``state`` must have room for all the newborns that the prior allows.
+    """
+    means = np.empty((2, state.inputs.shape[1]))
+    for _ in range(N_PROPOSALS):
+        K, P, above = state.widths[m], state.widths[m + 1], state.first[m + 1]
+        n_singletons = 0
+        for j in range(P):
+            n_singletons += state.n_children[above + j] == 1
+        is_birth = rng.random() < 0.5
+        if is_birth:
+            if len(state.weights) == P:
+                continue
+            j, child = P, state.first[m] + int(rng.random() * K)
+            _draw_newborn(rng, state, m + 1, priors)
+        else:
+            j, child = _find_singleton(state, m, int(rng.random() * n_singletons))
+            if j < 0:
+                continue
+        # The layer's K units have Poisson(K · rate) unshared parents in all.
+        rate = K * _rate(state, m, K)
+        log_odds = math.log(birth_odds(rate, n_singletons - (not is_birth)))
+        if m + 2 < len(state.settings):  # A newborn has no parent of its own.
+            log_odds -= _rate(state, m + 1, P + is_birth)
+        if _share_noise(rng, state, m, j, child, log_odds, priors, means):
+            change = 1 if is_birth else -1
+            for i in range(state.widths[m + 2]):
+                if state.weights[i, above + j] != 0:
+                    state.n_children[state.first[m + 2] + i] += change
+            state.widths[m + 1] += change
+            # A newborn takes a random place, since a scan in order of age is biased.
+            _swap(state, m + 1, j, int(rng.random() * (P + 1)) if is_birth else P - 1)
+
+
+@inner
 def birth_odds(rate: float, n_singletons: int) -> float:
     """Return the prior's factor for one more unshared parent: a Poisson's ratio."""
     return rate / (n_singletons + 1)
 
 
-def births_and_deaths(rng: Rng, network: Network, m: int, priors: Priors) -> None:
-    """Offer each unit of layer m a new parent, or the loss of an unshared one."""
-    K, edges = network[m].width, network[m].weights != 0
-    probability = min(_MOST_BIRTHS / K, _MOST_EACH)
-    is_birth = rng.random(K) < probability
-    n_singletons = edges[:, edges.sum(axis=0) == 1].sum(axis=1)
-    rate, choice = network[m].settings.rate(K), (1 - probability) / probability
-    for k in rng.permutation(np.flatnonzero(is_birth | (n_singletons > 0))):
-        odds = choice * birth_odds(rate, n_singletons[k] - (not is_birth[k]))
-        if is_birth[k]:
-            _birth(rng, network, m, k, odds, priors)
-        else:
-            _death(rng, network, m, k, odds)
+@inner
+def _rate(state: State, m: int, n_units: int) -> float:
+    """Return αβ / (β + K − 1), the mean count of one unit's unshared parents."""
+    beta = state.settings[m, CONCENTRATION]
+    return state.settings[m, MASS] * beta / (beta + (n_units - 1))
 
 
-def _birth(
-    rng: Rng, network: Network, m: int, k: int, odds: float, priors: Priors
-) -> None:
-    grown, layer = network.copy(), network[m]
-    if not _grow(rng, grown, m + 1, 1, priors):
-        return
-    parent = squash(grown[m + 1].inputs[:, -1])
-    residual = _residual(layer, k, layer.weights[k], network[m + 1])
-    log_factor, mean, precision = _weigh(layer, k, parent, residual)
-    if rng.standard_exponential() > -log_factor - np.log(odds):
-        column = np.zeros(layer.width)
-        column[k] = rng.normal(mean, precision**-0.5)
-        grown[m] = layer._replace(weights=np.column_stack([layer.weights, column]))
-        network[:] = grown
+@inner
+def _draw_newborn(rng: Rng, state: State, m: int, priors: Array) -> None:
+    """Draw the parameters of layer m's next unit, as the buffet's next customer."""
+    K, settings = state.widths[m], state.settings
+    unit = state.first[m] + K
+    for j in range(state.widths[m + 1]):
+        n_children = state.n_children[state.first[m + 1] + j]
+        has = rng.random() * (K + settings[m, CONCENTRATION]) < n_children
+        weight = rng.standard_normal() / math.sqrt(settings[m, WEIGHT]) if has else 0.0
+        state.weights[j, unit] = weight
+    state.biases[unit] = rng.standard_normal() / math.sqrt(settings[m, BIAS])
+    gamma = rng.standard_gamma(priors[HIDDEN_NOISE, 0])
+    state.precisions[unit] = gamma / priors[HIDDEN_NOISE, 1]
+    state.n_children[unit] = 1
 
 
-def _death(rng: Rng, network: Network, m: int, k: int, odds: float) -> None:
-    layer, above = network[m : m + 2]
-    has = np.flatnonzero(layer.weights[k])
-    j = rng.choice(has[np.count_nonzero(layer.weights[:, has], axis=0) == 1])
-    without = layer.weights[k].copy()
-    without[j] = 0
-    residual = _residual(layer, k, without, above)
-    log_factor = _weigh(layer, k, squash(above.inputs[:, j]), residual)[0]
-    if rng.standard_exponential() > log_factor + np.log(odds):
-        network[m] = layer._replace(weights=layer.weights.copy())
-        network[m].weights[k] = without
-        prune(network, m + 1)
+@inner
+def _find_singleton(state: State, m: int, rank: int) -> tuple[int, int]:
+    """Return an unshared parent of layer m and its child, or −1 if it may not die."""
+    for j in range(state.widths[m + 1]):
+        unit = state.first[m + 1] + j
+        rank -= state.n_children[unit] == 1
+        if rank < 0:
+            for i in range(state.widths[m + 2]):
+                is_only = state.n_children[state.first[m + 2] + i] == 1
+                if is_only and state.weights[i, unit] != 0:
+                    return -1, -1
+            child = state.first[m]
+            while state.weights[j, child] == 0:
+                child += 1
+            return j, child
+    return -1, -1
 
 
-def _residual(layer: Layer, k: int, weights: Array, above: Layer) -> Array:
-    has = np.flatnonzero(weights)
-    fitted = squash(above.inputs[:, has]) @ weights[has] + layer.biases[k]
-    return layer.inputs[:, k] - fitted
+@inner
+def _share_noise(
+    rng: Rng,
+    state: State,
+    m: int,
+    j: int,
+    child: int,
+    log_odds: float,
+    priors: Array,
+    means: Array,
+) -> bool:
+    """Try to add parent j if it is the next one, or else to remove it.
 
+    The child has the noise σ, precision ν and bias b without it. If the parent's output
+    has about the mean ū and the noise s, then with it the child has the weight
+    w = ρσ / s, the precision ν / (1 − ρ²) and the bias b − wū. The Jacobian is
+    σ / s(1 − ρ²)², and ρ is a uniform's square, with either sign.
+    """
+    is_birth, unit, N = j == state.widths[m + 1], state.first[m + 1] + j, len(means[0])
+    fill_means(state, m, child, means, _CHILD)
+    fill_means(state, m + 1, unit, means, _PARENT)
+    own_sd, total = 1 / math.sqrt(state.precisions[unit]), 0.0
+    for n in range(N):
+        total += means[_PARENT, n]
+    flatten = 1 / math.sqrt(1 + math.pi / 8 * own_sd * own_sd)
+    centre = squash_one(flatten * total / N)
+    s = flatten * own_sd * (1 - centre * centre) / 2 + 1e-3
 
-def _weigh(
-    layer: Layer, k: int, parent: Array, residual: Array
-) -> tuple[float, float, float]:
-    """Return an edge's log Bayes factor, and its weight's mean and precision."""
-    prior = layer.settings.weight_precision
-    p = layer.precisions[k] * (parent @ parent) + prior
-    h = layer.precisions[k] * (parent @ residual)
-    return (np.log(prior / p) + h * h / p) / 2, h / p, p
+    bias, precision = state.biases[child], state.precisions[child]
+    if is_birth:
+        uniform = 2 * rng.random() - 1
+        rho, sd = uniform * abs(uniform), 1 / math.sqrt(precision)
+        w = rho * sd / s
+    else:
+        w = state.weights[j, child]
+        sd = math.sqrt(1 / precision + w * s * w * s)
+        rho, bias = w * s / sd, bias + w * centre
+    kept = 1 - rho * rho
 
+    for n in range(N):
+        e = (state.inputs[child, n] - means[_CHILD, n]) / sd
+        if is_birth:
+            z = rng.standard_normal()
+            own = rho * e + math.sqrt(kept) * z
+            state.inputs[unit, n] = means[_PARENT, n] + own_sd * own
+            state.outputs[unit, n] = squash_one(state.inputs[unit, n])
+        taken = w * (state.outputs[unit, n] - centre) / sd
+        if not is_birth:
+            e += taken
+            own = (state.inputs[unit, n] - means[_PARENT, n]) / own_sd
+            z = (own - rho * e) / math.sqrt(kept)
+        log_odds += (e * e + z * z - own * own - (e - taken) * (e - taken) / kept) / 2
 
-def _grow(rng: Rng, network: Network, m: int, n_new: int, priors: Priors) -> bool:
-    """Add units from the prior to layer m, and say whether they and theirs had room."""
-    layer = network[m]
-    K, settings = layer.width, layer.settings
-    if K + n_new > priors.max_width:
+    noise, tau = HIDDEN_NOISE if m else VISIBLE_NOISE, state.settings[m, WEIGHT]
+    log_odds += (math.log(tau / math.tau) - tau * w * w) / 2
+    log_odds += state.settings[m, BIAS] * w * centre * (bias - w * centre / 2)
+    noise_rate = priors[noise, 1] * state.settings[m, NOISE_FACTOR]
+    log_odds -= noise_rate * (1 / kept - 1) / (sd * sd)
+    log_odds -= (priors[noise, 0] + 1) * math.log(kept)
+    log_odds += math.log(4 * math.sqrt(abs(rho)) * sd / s)
+    if not rng.standard_exponential() > (-log_odds if is_birth else log_odds):
         return False
-    edges = layer.weights != 0
-    for n in range(K, K + n_new):
-        room = m + 1 < len(network)
-        shared = rng.random(edges.shape[1]) * (n + settings.concentration)
-        row = np.ones(len(shared) + room * rng.poisson(settings.rate(n + 1)), bool)
-        row[: len(shared)] = shared < edges.sum(axis=0)
-        edges = _stack(edges, row[None])
-    n_above = edges.shape[1] - layer.weights.shape[1]
-    if n_above and not _grow(rng, network, m + 1, n_above, priors):
-        return False
-
-    noise, added = priors.hidden_noise, edges[K:]
-    new = layer._replace(
-        weights=added * rng.normal(0, settings.weight_precision**-0.5, added.shape),
-        biases=rng.normal(0, settings.bias_precision**-0.5, n_new),
-        precisions=rng.gamma(noise.shape, 1 / noise.rate, n_new),
-    )
-    network[m] = Layer(
-        _stack(layer.weights, new.weights),
-        np.concatenate([layer.biases, new.biases]),
-        np.concatenate([layer.precisions, new.precisions]),
-        np.hstack([layer.inputs, new.draw(rng, parents_of(network, m))]),
-        settings,
-    )
+    state.biases[child] = bias - is_birth * w * centre
+    state.precisions[child] = 1 / (sd * sd * (kept if is_birth else 1.0))
+    for other in range(state.first[m], state.first[m] + state.widths[m]):
+        state.weights[j, other] = w if other == child else 0.0
     return True
 
 
-def _stack(rows: np.ndarray, longer: np.ndarray) -> np.ndarray:
-    """Put longer rows under a matrix, which is filled out with zeros."""
-    both = np.zeros((len(rows) + len(longer), longer.shape[1]), rows.dtype)
-    both[: len(rows), : rows.shape[1]], both[len(rows) :] = rows, longer
-    return both
+@inner
+def _swap(state: State, m: int, i: int, j: int) -> None:
+    """Exchange the places of two units in hidden layer m."""
+    a, b, W = state.first[m] + i, state.first[m] + j, state.weights
+    for child in range(state.first[m - 1], state.first[m - 1] + state.widths[m - 1]):
+        W[i, child], W[j, child] = W[j, child], W[i, child]
+    for parent in range(state.widths[m + 1]):
+        W[parent, a], W[parent, b] = W[parent, b], W[parent, a]
+    for values in (state.inputs, state.outputs):
+        for n in range(values.shape[1]):
+            values[a, n], values[b, n] = values[b, n], values[a, n]
+    for each in (state.biases, state.precisions):
+        each[a], each[b] = each[b], each[a]
+    state.n_children[a], state.n_children[b] = state.n_children[b], state.n_children[a]

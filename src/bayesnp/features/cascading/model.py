@@ -1,6 +1,7 @@
 """The belief network with a cascading buffet prior, as an estimator."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Self
 
@@ -21,7 +22,7 @@ from bayesnp.conjugate.hyperpriors import GammaPrior
 from bayesnp.features.base import FeatureSampling
 from bayesnp.features.cascading.network import Layer, Priors, depth, squash
 from bayesnp.features.cascading.prediction import descend, draw_parents
-from bayesnp.features.cascading.sampler import SAMPLER
+from bayesnp.features.cascading.sampler import SAMPLER, count_passes
 from bayesnp.features.cascading.visible import Bounded, Linear
 from bayesnp.features.cascading.workflow import NetworkWorkflow, batches
 from bayesnp.inference.chains.run import Run
@@ -83,10 +84,11 @@ class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer
     ``trace_`` holds ``depth``, ``widths``, ``n_edges`` and ``noise``, the median
     standard deviation of a visible input's noise. :meth:`summary` gives each column's.
 
-    The sampler is exact, but units come and go one at a time, so on large data the
-    widths remember where they started. Compare several ``initial_widths``. A unit with
-    one child, or with only weak edges, hardly changes the fit, and the prior supplies
-    some. So even pure noise gets a few units.
+    On a small table, a sweep makes up to 25 passes over the network. The sampler is
+    exact, but units come and go one at a time, so with hundreds of rows the widths can
+    remember where they started. Compare several ``initial_widths``. A unit with one
+    child, or with only weak edges, hardly changes the fit, and the prior supplies some.
+    So even pure noise gets a few units.
 
     Examples
     --------
@@ -109,6 +111,7 @@ class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer
     max_depth: Annotated[int, whole(1, 100)] = 8
     max_width: Annotated[int, whole(1, 1000)] = 200
     n_warmup: int = 250
+    _sampler = SAMPLER
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -121,7 +124,11 @@ class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer
             self._visible = bounded = Bounded.of(self.bounds)
             table = bounded.read(self, X, reset=True)
         N, D = table.values.shape
-        self._sample_within(SAMPLER, table, priors, 2.1 + N * (D + 20) / 5000)
+        # Each sweep reads the table a column at a time.
+        values, observed = table.values.copy("F"), table.observed.copy("F")
+        table = table._replace(values=values, observed=observed)
+        milliseconds = 0.3 + count_passes(N, D) * N * (D + 20) / 11_000
+        self._sample_within(self._sampler, table, priors, milliseconds)
         return self
 
     def reconstruct(self, X: ArrayLike) -> Array:
@@ -237,7 +244,7 @@ class CascadingIBP(MeanScore, NetworkWorkflow, FeatureSampling, TableTransformer
             )
 
     def _summarise(self, run: Run) -> None:
-        self._network = last = run.chains[0].state
+        self._network = last = deepcopy(run.chains[0].state.layers())
         kept = list(run.kept.values())
         while len(kept) > _MOST_NETWORKS:
             kept = kept[::2]

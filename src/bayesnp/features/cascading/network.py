@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnp.conjugate.hyperpriors import GammaPrior
-from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.arrays import Array, Rng
 
 
 class Priors(NamedTuple):
@@ -31,22 +31,23 @@ class Priors(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """What a layer's units share: α, β, and the precisions of weights and biases."""
+    """What a layer's units share: α, β, and the precisions of weights and biases.
+
+    ``noise_factor`` multiplies the rate of the prior on their own precisions. Only the
+    visible layer learns it.
+    """
 
     mass: float
     concentration: float
     weight_precision: float
     bias_precision: float
+    noise_factor: float = 1.0
 
     @classmethod
     def draw(cls, rng: Rng, priors: Priors) -> "Settings":
-        """Draw from the prior."""
+        """Draw all but ``noise_factor`` from the prior."""
         parts = priors.mass, priors.concentration, priors.weight, priors.bias
         return cls(*(float(part.draw(rng)) for part in parts))
-
-    def rate(self, n_units: int) -> float:
-        """Return αβ / (β + K − 1), the mean count of one unit's unshared parents."""
-        return self.mass * self.concentration / (self.concentration + (n_units - 1))
 
 
 class Layer(NamedTuple):
@@ -57,12 +58,6 @@ class Layer(NamedTuple):
     precisions: Array  # (K,)
     inputs: Array  # (N, K)
     settings: Settings
-
-    @classmethod
-    def empty(cls, n_rows: int, settings: Settings) -> "Layer":
-        """Return a layer with no units."""
-        none = np.zeros(0)
-        return cls(np.zeros((0, 0)), none, none, np.zeros((n_rows, 0)), settings)
 
     @property
     def width(self) -> int:
@@ -97,18 +92,3 @@ def parents_of(network: Sequence[Layer], m: int) -> Array:
     if m + 1 == len(network):
         return np.zeros((len(network[m].inputs), 0))
     return squash(network[m + 1].inputs)
-
-
-def select(network: Network, m: int, units: Indices) -> None:
-    """Keep these units of hidden layer m, in this order."""
-    weights, biases, precisions, inputs, settings = network[m]
-    kept = weights[units], biases[units], precisions[units], inputs.take(units, axis=1)
-    network[m], below = Layer(*kept, settings), network[m - 1]
-    network[m - 1] = below._replace(weights=below.weights.take(units, axis=1))
-
-
-def prune(network: Network, lowest: int) -> None:
-    """Drop the units, from hidden layer ``lowest`` up, with no path to the data."""
-    for m in range(lowest, len(network)):
-        if not (has_child := network[m - 1].weights.any(axis=0)).all():
-            select(network, m, np.flatnonzero(has_child))

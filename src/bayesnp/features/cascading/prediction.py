@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from bayesnp.features.cascading.network import Layer, Network, depth, parents_of, squash
-from bayesnp.features.cascading.units import Quadratic, redraw_units
+from bayesnp.features.cascading.rows import Quadratic, redraw_units
 from bayesnp.numerics.arrays import Array, Rng
 
 _N_WARMUP, _N_DRAWS, _THINNING = 100, 10, 10

@@ -1,114 +1,103 @@
-"""One sweep of the cascading buffet's sampler, for the chain runner."""
+"""One step of the cascading buffet's sampler, for the chain runner."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, digamma
 
 from bayesnp.base.table import Table
-from bayesnp.features.cascading.births import births_and_deaths
+from bayesnp.features.cascading.births import N_PROPOSALS, births_and_deaths
 from bayesnp.features.cascading.edges import redraw_edges
-from bayesnp.features.cascading.network import (
-    Layer,
-    Priors,
-    Settings,
-    depth,
-    parents_of,
-    select,
-)
+from bayesnp.features.cascading.hidden import redraw_hidden
+from bayesnp.features.cascading.network import Priors
+from bayesnp.features.cascading.settings import redraw_settings
 from bayesnp.features.cascading.start import start
-from bayesnp.features.cascading.units import Quadratic, redraw_units
+from bayesnp.features.cascading.state import State, fill_means
 from bayesnp.inference.chains.sampler import Record, Sampler
 from bayesnp.inference.chains.settled import moments
-from bayesnp.inference.mcmc.slice import slice_sample
-from bayesnp.numerics.arrays import Rng
+from bayesnp.numerics.arrays import Array, Indices, Rng
+from bayesnp.numerics.jit import njit
 
-State = tuple[Layer, ...]
 #: What a kept draw holds of each layer m, under names such as ``weights_0``.
 KEPT = ("weights", "biases", "precisions")
 
 
+def count_passes(n_rows: int, n_columns: int) -> int:
+    """Return the passes in a sweep. On a small table one costs less than its record."""
+    return min(max(50_000 // (n_rows * (n_columns + 20)), 1), 25)
+
+
 def initialise(rng: Rng, data: Table, priors: Priors) -> tuple[State, None]:
     """Start from the data's principal components."""
-    return tuple(start(rng, data.values, priors)), None
+    network = start(rng, data.values, priors)
+    return State.of(network, max(layer.width for layer in network[1:])), None
 
 
 def step(rng: Rng, state: State, data: Table, priors: Priors, tuning: None) -> State:
-    """Redraw any missing entries, and then each layer in turn from the bottom up."""
-    network, Y = list(state), data.values
-    if not data.observed.all():
-        Y = np.where(data.observed, Y, network[0].draw(rng, parents_of(network, 0)))
-    network[0] = network[0]._replace(inputs=Y)
-    for m in range(len(network)):
-        is_last = m == priors.max_depth
-        if network[m].width:
-            if m:
-                # Newborns come last, and an order that depends on the state is biased.
-                select(network, m, rng.permutation(network[m].width))
-                redraw_units(rng, network, m, Quadratic.of(network[m - 1]))
-            if not is_last:
-                births_and_deaths(rng, network, m, priors)
-                for above in range(m + 1, depth(network) + 1):
-                    select(network, above, rng.permutation(network[above].width))
-            noise = priors.hidden_noise if m else priors.visible_noise
-            network[m] = redraw_edges(rng, network[m], parents_of(network, m), noise)
-        settings = _redraw_settings(rng, network[m], priors, is_last)
-        network[m] = network[m]._replace(settings=settings)
-    return tuple(network)
+    """Make a sweep, and before each of its passes make room for any newborns."""
+    state.inputs[state.first[0] :] = data.values.T
+    gaps = np.flatnonzero(~data.observed.T)
+    table = np.array([(*prior[:2], prior.fixed or 0) for prior in priors[:6]], float)
+    n_left, most = count_passes(*data.values.shape), priors.max_width
+    while n_left := _make_passes(rng, state, gaps, table, most, n_left):
+        state = State.of(state.layers(), min(len(state.weights) + 32, most))
+    return state
 
 
-def _redraw_settings(rng: Rng, layer: Layer, priors: Priors, is_last: bool) -> Settings:
-    """Draw β with α integrated out, then α and the two precisions.
+@njit
+def _make_passes(
+    rng: Rng, state: State, gaps: Indices, priors: Array, max_width: int, n_passes: int
+) -> int:
+    """In each pass, draw the missing entries, then each layer from the bottom up.
 
-    K units whose P parents have mⱼ children give the likelihood
-    (αβ)^P exp(−α H) Πⱼ B(mⱼ, K − mⱼ + β), with H = Σᵢ β / (β + i) over i < K.
+    Return how many passes are left for want of room.
     """
-    if not layer.width:
-        return Settings.draw(rng, priors)
-    counts, W, b = np.count_nonzero(layer.weights, axis=0), layer.weights, layer.biases
-    K, P, prior = 0 if is_last else layer.width, len(counts), priors.concentration
-
-    def harmonic(beta: float) -> float:
-        return beta * float(digamma(beta + K) - digamma(beta))
-
-    def log_density(log_beta: float) -> float:
-        beta = math.exp(log_beta)
-        own = (prior.shape + P) * log_beta - prior.rate * beta
-        columns = betaln(counts, K - counts + beta).sum()
-        return own + columns + priors.mass.log_evidence(P, harmonic(beta))
-
-    beta = prior.fixed or math.exp(
-        slice_sample(rng, log_density, math.log(layer.settings.concentration))[0]
-    )
-    return Settings(
-        float(priors.mass.draw(rng, P, harmonic(beta))),
-        beta,
-        float(priors.weight.draw(rng, counts.sum() / 2, float(np.vdot(W, W)) / 2)),
-        float(priors.bias.draw(rng, len(b) / 2, float(b @ b) / 2)),
-    )
+    N, n_layers = state.inputs.shape[1], len(state.settings)
+    means = np.empty((1, N))
+    for n_done in range(n_passes):
+        for m in range(1, n_layers):
+            if len(state.weights) < min(state.widths[m] + N_PROPOSALS, max_width):
+                return n_passes - n_done
+        unit = -1
+        for gap in gaps:
+            if unit != state.first[0] + gap // N:
+                unit = state.first[0] + gap // N
+                fill_means(state, 0, unit, means, 0)
+            noise = rng.standard_normal() / math.sqrt(state.precisions[unit])
+            state.inputs[unit, gap % N] = means[0, gap % N] + noise
+        for m in range(n_layers):
+            if state.widths[m]:
+                if m:
+                    redraw_hidden(rng, state, m, priors)
+                if m + 1 < n_layers:
+                    births_and_deaths(rng, state, m, priors)
+                redraw_edges(rng, state, m, priors)
+            redraw_settings(rng, state, m, priors)
+    return 0
 
 
 def record(state: State, data: Table, priors: Priors, tuning: None) -> Record:
     """Note the network's shape and how closely it fits, and keep the network itself."""
-    visible = state[0]
+    network = state.layers()
+    visible, widths = network[0], state.widths[1:-1]
+    in_use = np.arange(len(state.weights)) < widths[:, None]
     trace: dict[str, ArrayLike] = {
-        "depth": depth(state),
-        "widths": [layer.width for layer in state[1:]],
-        "n_edges": sum(np.count_nonzero(layer.weights) for layer in state),
+        "depth": np.count_nonzero(widths),
+        "widths": widths,
+        "n_edges": state.n_children @ in_use.ravel(),
         "noise": data.scale * np.median(visible.precisions) ** -0.5,
     }
     kept = {
         f"{name}_{m}": getattr(layer, name)
-        for m, layer in enumerate(state)
+        for m, layer in enumerate(network)
         for name in KEPT
     }
-    return Record(trace, kept, moments(visible.means(parents_of(state, 0))))
+    return Record(trace, kept, moments(visible.means(state.outputs[: widths[0]].T)))
 
 
 SAMPLER = Sampler(
     name="Cascading IBP",
-    version=2,
+    version=3,
     initialise=initialise,
     step=step,
     record=record,

@@ -1,6 +1,6 @@
 """Where a chain starts: principal components, turned until their loadings are sparse.
 
-A newborn unit knows nothing of the data, so a chain finds features slowly by itself.
+Units are born one at a time, so on large data this saves hundreds of sweeps.
 """
 
 import numpy as np
@@ -10,7 +10,6 @@ from bayesnp.features.cascading.network import (
     Network,
     Priors,
     Settings,
-    prune,
     squash,
 )
 from bayesnp.numerics.arrays import Array, Rng
@@ -29,7 +28,11 @@ def start(rng: Rng, Y: Array, priors: Priors) -> Network:
         above = 2 * np.arctanh(np.clip(scores / 4, -0.95, 0.95))
         network.append(_regress(Y, squash(above), Settings.draw(rng, priors)))
         Y = above
-    prune(network, 1)
+    visible, (shape, rate, _) = network[0], priors.visible_noise
+    factor = max(shape / rate / visible.precisions.mean(), 1.0)
+    network[0] = visible._replace(
+        settings=visible.settings._replace(noise_factor=factor)
+    )
     return network
 
 
