@@ -3,11 +3,13 @@ import math
 import platform
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayesnp.experiments import load_results, provenance
 from bayesnp.experiments.runner import TaskError, reproduce
+from bayesnp.experiments.storage import load_arrays
 
 
 def runs(folder):
@@ -143,3 +145,39 @@ def test_the_record_needs_no_git_and_names_no_machine(toy, tmp_path, monkeypatch
     assert run["versions"]["python"] == platform.python_version()
     assert platform.node() not in run["hardware"].values()
     assert not set(text) & set("/\\")
+
+
+def with_arrays(toy, value):
+    def run(task):
+        image = np.full((2, 3), value + task.repeat, np.uint8)
+        return toy.run(task) | ({"image": image} if task.dataset == "zebra" else {})
+
+    return replace(toy, run=run)
+
+
+def test_arrays_are_stored_and_a_narrow_run_replaces_only_its_own(toy, tmp_path):
+    reproduce(toy, tmp_path, jobs=1)
+    assert not (tmp_path / "toy.npz").exists()
+    reproduce(with_arrays(toy, 10), tmp_path, jobs=1)
+    reproduce(with_arrays(toy, 20), tmp_path, only="fast", jobs=1)
+    images = [load_arrays("toy", tmp_path, task)["image"] for task in toy.tasks[:4]]
+    assert [image[1, 2] for image in images] == [10, 11, 20, 21]
+    assert images[0].dtype == np.uint8
+    assert set(load_results("toy", tmp_path)["metric"]) == {"score", "size"}
+    with pytest.raises(FileNotFoundError, match="no arrays of NA/fast/1"):
+        load_arrays("toy", tmp_path, toy.tasks[-1])
+
+
+def test_arrays_outlast_a_failed_run_unless_they_are_damaged(toy, calls, tmp_path):
+    toy = with_arrays(toy, 10)
+    bad = failing(toy, toy.tasks[-1], lambda: {"score": 1, "image": [0, math.inf]})
+    with pytest.raises(TaskError, match=r"not finite.*image"):
+        reproduce(bad, tmp_path, jobs=1)
+    cut, lost, *_ = (path for path in kept(tmp_path) if path.suffix == ".npz")
+    cut.write_bytes(cut.read_bytes()[:50])
+    lost.unlink()
+    calls.clear()
+    reproduce(toy, tmp_path, jobs=1)
+    assert len(calls) == 3 and not kept(tmp_path)
+    for task in toy.tasks[:4]:
+        assert (load_arrays("toy", tmp_path, task)["image"] == 10 + task.repeat).all()

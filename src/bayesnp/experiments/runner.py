@@ -1,6 +1,5 @@
 """Run an experiment's tasks in parallel, so that an interrupted run can resume."""
 
-import math
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,8 +7,10 @@ from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -72,17 +73,24 @@ def reproduce(
         results.update(scores, run, experiment.tasks)
     else:
         results.replace(scores, run)
+    arrays = {task: outcomes[task].arrays for task in tasks}
+    results.write_arrays(arrays, keep_others=bool(only))
     cache.discard(tasks)
 
 
-def perform(run: Callable[[Task], Mapping[str, float]], task: Task) -> Outcome:
-    """Run a task on one BLAS thread, so that its result does not depend on ``jobs``."""
+def perform(run: Callable[[Task], Mapping[str, Any]], task: Task) -> Outcome:
+    """Run a task on one BLAS thread, so that its result does not depend on ``jobs``.
+
+    The numbers that it returns are its metrics, and the arrays are kept beside them.
+    """
     start = time.perf_counter()
     with threadpool_limits(1):
-        metrics = {metric: float(value) for metric, value in run(task).items()}
-    if not all(map(math.isfinite, metrics.values())):
-        raise FloatingPointError(f"{task} gave a value that is not finite: {metrics}")
-    return Outcome(metrics, time.perf_counter() - start)
+        values = run(task)
+    if bad := [name for name, value in values.items() if not np.isfinite(value).all()]:
+        raise FloatingPointError(f"{task} gave a value that is not finite: {bad}")
+    metrics = {k: float(v) for k, v in values.items() if not np.ndim(v)}
+    arrays = {k: np.asarray(v) for k, v in values.items() if np.ndim(v)}
+    return Outcome(metrics, time.perf_counter() - start, arrays)
 
 
 class _Cores:

@@ -1,8 +1,9 @@
 """The files of a results folder.
 
 ``NAME.csv`` has a row for each metric of each task. ``NAME.json`` has the format
-version of both files, and lists the runs that made those rows, oldest first. Until a
-run ends, its finished tasks wait in ``.task_cache``.
+version of both files, and lists the runs that made those rows, oldest first. If tasks
+return arrays, ``NAME.npz`` has them, as ``dataset/method/repeat/name``. Until a run
+ends, its finished tasks wait in ``.task_cache``.
 
 Several runs may share a folder. Each holds the experiment's lock while it uses these
 files, but not while it computes.
@@ -11,11 +12,15 @@ files, but not while it computes.
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock
 
@@ -28,6 +33,7 @@ _CACHE = ".task_cache"
 
 #: The record of one run, as it stands in ``NAME.json``.
 Run = dict[str, Any]
+Arrays = Mapping[str, np.ndarray]
 
 
 def load_results(name: str, results_dir: str | Path) -> pd.DataFrame:
@@ -58,6 +64,18 @@ def read_scores(name: str, results_dir: Path) -> Scores:
     return scores
 
 
+def load_arrays(name: str, results_dir: str | Path, task: Task) -> Arrays:
+    """Read the arrays that one task returned beside its scores."""
+    path = Path(results_dir).expanduser() / f"{name}.npz"
+    stored = _read_arrays(path).items() if path.exists() else ()
+    if own := {k.rpartition("/")[2]: v for k, v in stored if _owner(k) == str(task)}:
+        return own
+    raise FileNotFoundError(
+        f"{path} has no arrays of {task}. `bayesnp reproduce {name} --out "
+        f"{path.parent}` writes any that it gives."
+    )
+
+
 def _read_sheet(name: str, results_dir: str | Path) -> Sheet:
     path = Path(results_dir).expanduser() / f"{name}.csv"
     if not path.exists():
@@ -73,15 +91,17 @@ class Outcome(NamedTuple):
 
     metrics: dict[str, float]
     seconds: float
+    arrays: Arrays = MappingProxyType({})
 
 
 class Results:
-    """An experiment's ``NAME.csv`` and ``NAME.json``, for a run to write."""
+    """An experiment's files, for a run to write."""
 
     def __init__(self, name: str, results_dir: Path) -> None:
         self._name = name
         self._csv = results_dir / f"{name}.csv"
         self._json = results_dir / f"{name}.json"
+        self._npz = results_dir / f"{name}.npz"
         self._lock = lock(name, results_dir)
 
     def read(self) -> tuple[Sheet, list[Run]]:
@@ -104,6 +124,17 @@ class Results:
             sheet, _ = self.read()
             sheet.replace(scores)
             self._write(sheet, [run])
+
+    def write_arrays(self, arrays: Mapping[Task, Arrays], *, keep_others: bool) -> None:
+        """Store these tasks' arrays. If they have none, the file is left alone."""
+        new = {f"{task}/{k}": v for task in arrays for k, v in arrays[task].items()}
+        if not new:
+            return
+        with self._lock:
+            old = _read_arrays(self._npz) if keep_others and self._npz.exists() else {}
+            redone = set(map(str, arrays))
+            others = {k: v for k, v in old.items() if _owner(k) not in redone}
+            _write_arrays(self._npz, others | new)
 
     def _runs(self) -> list[Run]:
         try:
@@ -143,24 +174,33 @@ class TaskCache:
         with self._lock:
             for task in tasks:
                 with suppress(FileNotFoundError, ValueError):
-                    match json.loads(self._path(task).read_bytes()):
-                        case {"metrics": dict(metrics), "seconds": float(seconds)} if (
-                            set(map(type, metrics.values())) == {float}
-                        ):
-                            outcomes[task] = Outcome(metrics, seconds)
+                    path = self._path(task)
+                    match json.loads(path.read_bytes()):
+                        case {
+                            "metrics": dict(metrics),
+                            "seconds": float(seconds),
+                            "arrays": list(names),
+                        } if set(map(type, metrics.values())) == {float}:
+                            npz = path.with_suffix(".npz")
+                            arrays = _read_arrays(npz) if names else {}
+                            outcomes[task] = Outcome(metrics, seconds, arrays)
         return outcomes
 
     def keep(self, task: Task, outcome: Outcome) -> None:
         """Store a finished task."""
         with self._lock:  # Another run may have just cleared the folder away.
             self._folder.mkdir(parents=True, exist_ok=True)
-            _write(self._path(task), json.dumps(outcome._asdict()).encode())
+            if outcome.arrays:
+                _write_arrays(self._path(task).with_suffix(".npz"), outcome.arrays)
+            record = outcome._asdict() | {"arrays": list(outcome.arrays)}
+            _write(self._path(task), json.dumps(record).encode())
 
     def discard(self, tasks: Iterable[Task]) -> None:
         """Forget these tasks, and all that other code left for this experiment."""
         with self._lock:
             for task in tasks:
                 self._path(task).unlink(missing_ok=True)
+                self._path(task).with_suffix(".npz").unlink(missing_ok=True)
             for folder in self._folder.parent.glob("*/"):
                 if folder != self._folder:
                     shutil.rmtree(folder)
@@ -184,3 +224,20 @@ def lock(name: str, results_dir: Path) -> FileLock:
 def _write(path: Path, contents: bytes) -> None:
     with open_atomically(path) as file:
         file.write(contents)
+
+
+def _owner(key: str) -> str:
+    return key.rpartition("/")[0]
+
+
+def _read_arrays(path: Path) -> Arrays:
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (BadZipFile, EOFError, ValueError, zlib.error) as error:
+        raise ValueError(f"{path} cannot be read ({error}). Move it away.") from error
+
+
+def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with open_atomically(path) as file:
+        np.savez_compressed(file, **dict(sorted(arrays.items())))
