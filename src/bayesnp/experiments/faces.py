@@ -3,56 +3,78 @@
 The 400 Olivetti faces are split once, at random, into 350 and 50. ``rmse`` is the root
 mean squared error over the test faces' bottom halves, in grey levels out of 255.
 
-A network runs one chain of ``N_SWEEPS``, and predicts from the last third. Its shape
-after s sweeps is reported as ``depth@s``, ``n_edges@s``, and ``width1@s`` to
-``width3@s``. The methods differ in where the chain starts, or in how deep it may go.
+The smaller data sets average the pixels down, and learn from the first 40 faces.
+
+A network runs one chain of ``N_SWEEPS``, and is judged by the last third. ``depth`` and
+``width1`` to ``width3`` are means, each with its ``_sd``. The array ``widths`` has all
+layers after every sweep. ``gain`` is by how much a test face's own rmse beats the mean
+face's, on average. The methods differ in where the chain starts, or how deep it may go.
 """
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.stats import sem
 from sklearn.model_selection import KFold
 
 from bayesnp import datasets
 from bayesnp.datasets.files import download
+from bayesnp.experiments import faces_pictures
 from bayesnp.experiments.definition import Experiment, Task
-from bayesnp.experiments.diagnostics import counting_warnings
+from bayesnp.experiments.diagnostics import LONG, counting_warnings, diagnose, stretch
+from bayesnp.experiments.faces_claims import CLAIMS, FULL, SHAPE, STARTS
 from bayesnp.features import CascadingIBP
-from bayesnp.numerics.arrays import Array
+from bayesnp.features.cascading.sampler import SAMPLER
+from bayesnp.features.cascading.state import State
+from bayesnp.numerics.arrays import Array, Indices
 
-N_TRAIN, N_SWEEPS, N_REPORTS, BOUNDS = 350, 1500, 30, (-0.5, 255.5)
+N_TRAIN, N_SWEEPS, MAX_WIDTH, BOUNDS = 350, 1500, 200, (-0.5, 255.5)
+SMALL, TINY = "olivetti 8x8", "olivetti 4x4"
+#: The side of an image, and the number of training faces. At 8 × 8, 40 faces are about
+#: the most whose widths forget their start within ``N_SWEEPS``.
+SIZES = {FULL: (64, N_TRAIN), SMALL: (8, 40), TINY: (4, 40)}
 NETWORKS: dict[str, dict] = {
-    "CIBP": {},
-    "CIBP (from 70-70-70)": {"initial_widths": (70, 70, 70)},
-    "CIBP (from 5)": {"initial_widths": (5,)},
-    "CIBP (from none)": {"initial_widths": ()},
+    **{method: {"initial_widths": widths} for method, widths in STARTS.items()},
     "CIBP (one layer)": {"max_depth": 1},
 }
+PICTURED = Task(FULL, "CIBP", 0)
 BASELINES = ("Mean face", "Nearest neighbour", "PCA", "PCA (shrunk)")
 RANKS = (2, 5, 10, 20, 40, 80, 160, 270)
 RIDGES = {"PCA": (1e-9,), "PCA (shrunk)": (0.1, 0.3, 1, 3, 10, 30)}
 
 
 @counting_warnings
-def run(task: Task) -> dict[str, float]:
+def run(task: Task) -> dict[str, Any]:
     """Score one method."""
-    train, test = load()
+    train, test = load(task.dataset)
     if task.method in BASELINES:
         return {"rmse": rmse(baseline(task.method, train, test), test)}
     start = time.process_time()
-    model, shapes = fit_network(task, train)
-    error = rmse(model.reconstruct(top_halves(test)), test)
-    return {"rmse": error, "cpu_seconds": time.process_time() - start, **shapes}
+    model, widths = fit_network(task, train)
+    guesses = model.reconstruct(top_halves(test))
+    plain = baseline("Mean face", train, test)
+    gains = errors(plain, test) - errors(guesses, test)
+    found = {"rmse": rmse(guesses, test), "gain": gains.mean(), "gain_se": sem(gains)}
+    kept = widths[-model.n_draws_ :]
+    for name, values in zip(SHAPE, [(kept > 0).sum(axis=1), *kept.T], strict=False):
+        found |= {name: values.mean(), f"{name}_sd": values.std()}
+    found |= diagnose(model) | {"cpu_seconds": time.process_time() - start}
+    pictures = faces_pictures.draw(model, test, guesses) if task == PICTURED else {}
+    return found | {"widths": widths} | pictures
 
 
-def load() -> list[Array]:
+def load(dataset: str = FULL) -> list[Array]:
     """Return the training and test faces, each as a row of pixels from the top."""
-    faces = datasets.load_olivetti()
-    rows = faces.reshape(len(faces), -1).astype(float)
-    return np.split(np.random.default_rng(0).permutation(rows), [N_TRAIN])
+    faces, (side, n_train) = datasets.load_olivetti(), SIZES[dataset]
+    block = faces.shape[1] // side
+    rows = faces.reshape(-1, side, block, side, block).mean(axis=(2, 4))
+    rows = np.random.default_rng(0).permutation(rows.reshape(len(rows), -1))
+    return [rows[:n_train], rows[N_TRAIN:]]
 
 
 def top_halves(faces: Array) -> Array:
@@ -60,31 +82,30 @@ def top_halves(faces: Array) -> Array:
     return np.where(np.arange(faces.shape[1]) < faces.shape[1] // 2, faces, np.nan)
 
 
-def rmse(predicted: Array, faces: Array) -> float:
-    """Return the error in the bottom halves, given either them or whole faces."""
+def errors(predicted: Array, faces: Array) -> Array:
+    """Return the error in each bottom half, given either them or whole faces."""
     half = faces.shape[1] // 2
-    return float(np.sqrt(np.mean((predicted[:, -half:] - faces[:, half:]) ** 2)))
+    return np.sqrt(np.mean((predicted[:, -half:] - faces[:, half:]) ** 2, axis=1))
 
 
-def fit_network(task: Task, train: Array) -> tuple[CascadingIBP, dict[str, float]]:
-    """Return a model that holds the chain's last third, and its shapes on the way."""
-    model = CascadingIBP(bounds=BOUNDS, max_width=400, **NETWORKS[task.method])
-    n_kept, every = N_SWEEPS // 3, N_SWEEPS // N_REPORTS
-    # Warm-up leaves no trace, so its sweeps are made as draws and then dropped.
-    model.set_params(n_warmup=0, n_draws=N_SWEEPS - n_kept, n_chains=1)
-    early = model.set_params(random_state=task.seed).fit(train)._fitted_run()
-    model._carry_over(
-        lambda rng, state: state, early.data, early.prior, n_warmup=0, n_draws=n_kept
-    )
-    first, last = early.trace(), model._fitted_run().trace()
-    trace = {name: np.concatenate([first[name][0], last[name][0]]) for name in first}
-    shapes = {}
-    for sweep in (1, *range(every, N_SWEEPS + 1, every)):
-        shapes[f"depth@{sweep}"] = trace["depth"][sweep - 1]
-        shapes[f"n_edges@{sweep}"] = trace["n_edges"][sweep - 1]
-        for m, width in enumerate(trace["widths"][sweep - 1, :3], 1):
-            shapes[f"width{m}@{sweep}"] = width
-    return model, shapes
+def rmse(predicted: Array, faces: Array) -> float:
+    """Return the error in all of the bottom halves together."""
+    return float(np.sqrt(np.mean(errors(predicted, faces) ** 2)))
+
+
+def fit_network(task: Task, train: Array) -> tuple[CascadingIBP, Indices]:
+    """Return a model that holds the chain's last third, and its widths all the way."""
+    method, factor = stretch(task)
+    n_draws, early = factor * N_SWEEPS // 3, []
+
+    def note(state: State, *_: object) -> None:
+        early.append(state.widths[1:-1].copy())
+
+    model = CascadingIBP(bounds=BOUNDS, max_width=MAX_WIDTH, **NETWORKS[method])
+    model.set_params(n_warmup=2 * n_draws, n_draws=n_draws, n_chains=1, n_jobs=1)
+    model._sampler = replace(SAMPLER, adapt=note)  # Warm-up leaves no trace of its own.
+    model.set_params(random_state=task.seed).fit(train)
+    return model, np.vstack([early, model.trace_["widths"][0]])
 
 
 def baseline(method: str, train: Array, test: Array) -> Array:
@@ -123,11 +144,23 @@ def pca(train: Array, test: Array, grid: Sequence[tuple[int, float]]) -> list[Ar
 
 EXPERIMENT = Experiment(
     name="faces",
-    tasks=[Task("olivetti", method, 0) for method in (*NETWORKS, *BASELINES)],
+    tasks=[
+        *(Task(FULL, method, 0) for method in (*STARTS, *BASELINES)),
+        *(Task(SMALL, method, seed) for method in NETWORKS for seed in range(2)),
+        *(Task(SMALL, method + LONG, 0) for method in STARTS),
+        Task(SMALL, "Mean face", 0),
+        *(Task(TINY, method, 0) for method in STARTS),
+    ],
     run=run,
-    quick_tasks=[Task("olivetti", method, 0) for method in BASELINES],
+    quick_tasks=[Task(FULL, method, 0) for method in BASELINES],
     quick_tolerance=1e-6,
-    prepare=download,
-    cost=lambda task: task.method in NETWORKS,
-    notes={"olivetti": datasets.catalogue()["difference"]["olivetti"]},
+    quick_sampled={
+        Task(TINY, "CIBP (from none)", 0): {"rmse": 1.4, "width1": 0.6, "depth": 1.2}
+    },
+    claims=CLAIMS,
+    prepare=lambda dataset: download(FULL),
+    cost=lambda task: (
+        (task.method not in BASELINES) * SIZES[task.dataset][0] * stretch(task)[1]
+    ),
+    notes={FULL: datasets.catalogue()["difference"][FULL]},
 )

@@ -1,38 +1,20 @@
 """The pictures of the faces' network, which are stored beside the experiment's scores.
 
-They come from the chain of the method "CIBP", run again from its seed. On another kind
-of processor, rounding makes that another chain after a few hundred sweeps. All are the
-model's outputs, and none holds a pixel of the data.
+All are the model's outputs, and none holds a pixel of the data.
 """
 
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayesnp.base.atomic import open_atomically
-from bayesnp.base.workers import one_thread
-from bayesnp.experiments import faces, storage
+from bayesnp.features import CascadingIBP
 from bayesnp.numerics.arrays import Array
 
 N_SHOWN, N_FEATURES, N_FANTASIES, N_ACTIVATIONS = 8, 40, 16, 16
 
 
-def regenerate_pictures(results_dir: str | Path) -> dict[str, Array]:
-    """Return the stored pictures, having recomputed them if ``BAYESNP_FULL=1``."""
-    path = Path(results_dir).expanduser() / "faces.npz"
-    if os.environ.get("BAYESNP_FULL") == "1":
-        with one_thread():
-            pictures = draw()
-        with storage.lock("faces", path.parent), open_atomically(path) as file:
-            np.savez_compressed(file, **pictures)
-    with np.load(path) as stored:
-        return {name: stored[name].astype(float) for name in stored}
-
-
-def draw() -> dict[str, Any]:
-    """Fit the network, and return small arrays with an image in each row.
+def draw(model: CascadingIBP, test: Array, guesses: Array) -> dict[str, Any]:
+    """Return small arrays with an image in each row, given guesses from the top halves.
 
     ``tops`` and ``bottoms`` are the network's drawings of test faces from their top
     halves, and ``wholes`` from all of their pixels. Only ``bottoms`` has every face.
@@ -42,9 +24,7 @@ def draw() -> dict[str, Any]:
     to a face in going from their least value to their greatest, divided by two.
     ``n_children`` counts the edges of every first-layer unit.
     """
-    train, test = faces.load()
-    model = faces.fit_network(faces.EXPERIMENT.tasks[0], train)[0]
-    tops, bottoms = np.hsplit(model.reconstruct(faces.top_halves(test)), 2)
+    tops, bottoms = np.hsplit(guesses, 2)
 
     n_children = np.count_nonzero(model.components_, axis=1)
     ranks = np.linspace(0, len(n_children) - 1, N_FEATURES).astype(int)
