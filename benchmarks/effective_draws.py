@@ -21,7 +21,7 @@ from public_data import public_table, timed_fit
 from sklearn.base import clone
 
 from bayesnp.covariance import WishartProcess
-from bayesnp.features import LinearGaussianIBP, SparseFactorAnalysis
+from bayesnp.features import CascadingIBP, LinearGaussianIBP, SparseFactorAnalysis
 from bayesnp.parametric import BayesianNeuralNetwork
 from bayesnp.sequences import InfiniteHMM
 from bayesnp.trees import DiffusionTree
@@ -58,6 +58,10 @@ FITS: dict[str, tuple[Any, Callable[[], Sequence]]] = {
     "Neural network, Auto": (BayesianNeuralNetwork(), cars),
     "Sparse factors, 300 rows of bfi": (SparseFactorAnalysis(), answers),
     "Linear buffet, 300 rows of bfi": (LinearGaussianIBP(), answers),
+    "Cascading buffet, attitude": (
+        CascadingIBP(),
+        lambda: [public_table("datasets/attitude")],
+    ),
     "Diffusion tree, USArrests": (
         DiffusionTree(),
         lambda: [public_table("datasets/USArrests")],

@@ -34,7 +34,7 @@ from scipy import stats
 
 from bayesnp import experiments, plot
 from bayesnp.experiments import faces
-from bayesnp.experiments.faces_pictures import regenerate_pictures
+from bayesnp.experiments.storage import load_arrays
 from bayesnp.features import CascadingBuffet, CascadingIBP
 from bayesnp.plot.networks import draw_layers
 from bayesnp.processes import IndianBuffet
@@ -136,26 +136,32 @@ for each, mean in zip(above, theory, strict=True):
 # With little noise a unit is nearly a function of its parents, and with a great deal it
 # is nearly a coin that shows $\pm 1$. So $\nu$ lets the data choose the kind of unit
 # too. Weights and biases have Gaussian priors, and $\nu$ a Gamma one. Each layer learns
-# its own $\alpha$ and $\beta$. The paper gives no numbers for its priors, so ours are
-# assumptions. We also cut the prior off at eight hidden layers, and at a width that the
-# user sets.
+# its own $\alpha$ and $\beta$, and the visible one the rate of that Gamma. The paper
+# gives no numbers for its priors, so ours are assumptions. We also cut the prior off at
+# eight hidden layers, and at a width that the user sets.
 #
-# A sweep of the sampler visits each layer, and makes three kinds of move.
+# The sampler visits each layer, and makes four kinds of move.
 #
-# 1. **Values.** Metropolis–Hastings steps move each hidden unit in each row.
+# 1. **Values.** A Metropolis–Hastings step moves each hidden unit in each row.
 # 2. **Shared edges.** Given all values, each unit is a sparse linear regression on the
 #    layer above. If $\eta$ of its $K - 1$ fellows have a parent, it has that parent
 #    with prior probability $\eta / (\beta + K - 1)$. We draw the edge with its weight
 #    integrated out.
-# 3. **Births and deaths.** A unit is offered a new parent of its own, or the loss of
-#    one. A newborn brings its ancestors with it, drawn from the prior. This is the only
-#    way in which widths and depth change.
+# 3. **Reshaping.** Given its values in $N$ rows, a unit's parameters can move by only
+#    about $1 / \sqrt{N}$. So we also move them with its standardised noise held still,
+#    and rescale its children's weights to match.
+# 4. **Births and deaths.** A unit is offered a new parent of its own, or the loss of
+#    one. This is the only way in which widths and depth change. A newborn whose values
+#    came from the prior would explain nothing, and soon die. Ours takes over a share of
+#    its child's noise. If that noise is correlated with another unit's, so is the
+#    newborn, and the second move can give it another child at once.
 #
 # ### The birth ratio
 #
 # By exchangeability, any unit can be the buffet's last customer. So its number $k$ of
 # unshared parents is Poisson with mean $r = \alpha\beta / (\beta + K - 1)$. If births
-# and deaths are proposed equally often, a birth is accepted with probability
+# and deaths are proposed equally often, a birth from the prior is accepted with
+# probability
 #
 # $$
 # \min\left(1, \; \frac{r}{k + 1} \times \text{likelihood ratio}\right).
@@ -195,9 +201,10 @@ say("rate", r)
 # The printed ratio gives a unit {glue:text}`deep_printed_mean` parents of its own on
 # average, where the prior says {glue:text}`deep_rate`. It even runs the wrong way: the
 # rarer such parents should be, the more it makes. We cannot tell whether the slip was
-# in the authors' program or only on the page. `CascadingIBP` uses {eq}`deep-birth`. Its
-# whole sweep passes [Geweke's test](../../book/sampling.md#gewekes-test), and
-# fails it with the printed ratio.
+# in the authors' program or only on the page. `CascadingIBP` uses the factor in
+# {eq}`deep-birth`, with further ones for its proposal. Its whole sweep passes
+# [Geweke's test](../../book/sampling.md#gewekes-test), and its births fail that with the
+# printed ratio.
 #
 # ## A network that we know
 #
@@ -239,16 +246,13 @@ assert model.depth_posterior_.index.min() >= 2
 # people are not. Each pixel is a visible unit, and the model is not told which pixels
 # are neighbours.
 #
-# First comes a small version, at 16 × 16 pixels. `bounds` says that grey levels are the
-# units' squashed outputs, and NaN marks what is missing. A hundred sweeps are far too
-# few to converge, as the fit says, but enough to predict.
+# First comes a small version, with 40 training faces averaged down to 8 × 8 pixels.
+# `bounds` says that grey levels are the units' squashed outputs, and NaN marks what is
+# missing. A hundred sweeps are too few to converge, as the fit says, but enough to
+# predict.
 
 # %% tags=["nbval-ignore-output"]
-train, test = faces.load()
-small_train, small_test = (
-    rows.reshape(-1, 16, 4, 16, 4).mean(axis=(2, 4)).reshape(-1, 256)
-    for rows in (train, test)
-)
+small_train, small_test = faces.load(faces.SMALL)
 small = CascadingIBP(bounds=faces.BOUNDS, n_warmup=80, n_draws=20, n_chains=1)
 with printing_warnings():
     guesses = small.fit(small_train).reconstruct(faces.top_halves(small_test))
@@ -269,14 +273,18 @@ print(f"error {small_error:.1f} grey levels, and {plain_error:.1f} for the mean 
 
 # %%
 results = experiments.regenerate("faces", "../../results")
-pictures = regenerate_pictures("../../results")
-scores = results.pivot(index="method", columns="metric", values="value")
+pictures = load_arrays("faces", "../../results", faces.PICTURED)
+means = experiments.summarise(results).set_index(["dataset", "method", "metric"])[
+    "mean"
+]
+scores = means["olivetti"].unstack()
+train, test = faces.load()
 
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "deep-halves", "caption": "The first eight held-out faces, as the network draws them (a reconstruction of the slide's figure). In the first row it has seen the whole photograph, and in the second only the top half. The third has shrunk PCA's guess at the bottom half instead. All derive from photographs by AT&T Laboratories Cambridge."}, "image": {"alt": "Three rows of eight faces. In the second and third rows the mouths and chins are smoother than in the first, but fit the rest of the face."}}
 def show(ax, images, n_columns, title="", **colours):
     """Tile the images, which are rows of 4,096 pixels."""
-    grid = images.reshape(-1, n_columns, 64, 64)
+    grid = images.astype(float).reshape(-1, n_columns, 64, 64)
     grid = np.pad(grid, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=np.nan)
     ax.set(title=title, xticks=[], yticks=[], frame_on=False)
     return ax.imshow(np.block([list(row) for row in grid]), **colours)
@@ -296,7 +304,7 @@ for ax, (name, images) in zip(axes, drawings.items(), strict=True):
 plt.show()
 
 pictured_error = faces.rmse(pictures["bottoms"], test)
-assert abs(pictured_error - scores.loc["CIBP", "rmse"]) < 2
+assert abs(pictured_error - scores.loc["CIBP", "rmse"]) < 0.05
 
 # %% [markdown]
 # No licence is known for the photographs, so the book holds none of them. To see these
@@ -310,7 +318,7 @@ assert abs(pictured_error - scores.loc["CIBP", "rmse"]) < 2
 
 # %% tags=["hide-input"]
 error = scores["rmse"]
-shown = error[["CIBP", "CIBP (one layer)", *faces.BASELINES]].sort_values()
+shown = error[["CIBP", *faces.BASELINES]].sort_values()
 shown.map("{:.1f}".format).rename_axis(None).to_frame("error")
 
 # %% tags=["remove-cell"]
@@ -372,7 +380,7 @@ say("density", n_children.mean() / 4096, ".0%")
 # %% tags=["hide-input"] mystnb={"figure": {"name": "deep-fantasies", "caption": "Left: sixteen fantasies. Right: what each of the sixteen strongest second-layer units adds to a face, as it goes from its least value to its greatest. Both are reconstructions."}, "image": {"alt": "On the left, a grid of grainy synthetic faces. On the right, a grid of red and blue patterns that each cover much of a face."}}
 figure, (left, right) = plt.subplots(1, 2, figsize=(7, 3.3))
 show(left, pictures["fantasies"], 4, "fantasies", **GREYS)
-changes = 2 * pictures["activations"]
+changes = 2.0 * pictures["activations"]
 colours = SIGNED | {"vmin": -150, "vmax": 150}
 image = show(right, changes, 4, "activations", **colours)
 figure.colorbar(image, label="change in grey level", shrink=0.8, extend="both")

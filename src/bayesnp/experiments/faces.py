@@ -36,7 +36,7 @@ from bayesnp.numerics.arrays import Array, Indices
 N_TRAIN, N_SWEEPS, MAX_WIDTH, BOUNDS = 350, 1500, 200, (-0.5, 255.5)
 SMALL, TINY = "olivetti 8x8", "olivetti 4x4"
 #: The side of an image, and the number of training faces. At 8 × 8, 40 faces are about
-#: the most whose widths forget their start within ``N_SWEEPS``.
+#: the most whose widths forget their start within seconds.
 SIZES = {FULL: (64, N_TRAIN), SMALL: (8, 40), TINY: (4, 40)}
 NETWORKS: dict[str, dict] = {
     **{method: {"initial_widths": widths} for method, widths in STARTS.items()},

@@ -22,7 +22,7 @@ SHAPE = {
 
 def by_chain(results: pd.DataFrame, dataset: str, metric: str) -> np.ndarray:
     """Return a metric of every chain, from all of the starts."""
-    return scores(results, dataset, metric)[list(STARTS)].to_numpy().ravel()
+    return scores(results, dataset, metric)[list(STARTS)].dropna().to_numpy().ravel()
 
 
 def r_hat(results: pd.DataFrame, dataset: str, metric: str) -> float:
@@ -54,7 +54,10 @@ def shape_gains(results: pd.DataFrame, dataset: str = FULL) -> list[Gain]:
 
 def completion_gains(results: pd.DataFrame, dataset: str = FULL) -> list[Gain]:
     """Return each chain's gain on the mean face, paired over the test faces."""
-    means, errors = (scores(results, dataset, name) for name in ("gain", "gain_se"))
+    means, errors = (
+        scores(results, dataset, name)[list(STARTS)].dropna()
+        for name in ("gain", "gain_se")
+    )
     return [
         Gain(
             f"{method} against the mean face, RMSE on {dataset.capitalize()} faces",
