@@ -33,7 +33,9 @@ import pandas as pd
 from scipy import stats
 
 from bayesnp import experiments, plot
-from bayesnp.experiments import faces
+from bayesnp.experiments import faces, faces_claims
+from bayesnp.experiments.claims import verdict
+from bayesnp.experiments.definition import Task
 from bayesnp.experiments.storage import load_arrays
 from bayesnp.features import CascadingBuffet, CascadingIBP
 from bayesnp.plot.networks import draw_layers
@@ -203,14 +205,14 @@ say("rate", r)
 # rarer such parents should be, the more it makes. We cannot tell whether the slip was
 # in the authors' program or only on the page. `CascadingIBP` uses the factor in
 # {eq}`deep-birth`, with further ones for its proposal. Its whole sweep passes
-# [Geweke's test](../../book/sampling.md#gewekes-test), and its births fail that with the
-# printed ratio.
+# [Geweke's test](../../book/sampling.md#gewekes-test), and its births fail that with
+# the printed ratio.
 #
 # ## A network that we know
 #
 # Here one unit drives four, and each of those drives six columns. Chains this short
-# disagree about the faint units, and warn of it. We look below at how far the widths
-# can be trusted.
+# may disagree about the faint units, and then warn of it. We look below at how far
+# the widths can be trusted.
 
 # %% tags=["nbval-ignore-output"]
 rng, blocks = np.random.default_rng(0), np.kron(np.eye(4), np.ones(6))
@@ -248,7 +250,7 @@ assert model.depth_posterior_.index.min() >= 2
 #
 # First comes a small version, with 40 training faces averaged down to 8 × 8 pixels.
 # `bounds` says that grey levels are the units' squashed outputs, and NaN marks what is
-# missing. A hundred sweeps are too few to converge, as the fit says, but enough to
+# missing. A hundred sweeps are too few to converge, but enough to
 # predict.
 
 # %% tags=["nbval-ignore-output"]
@@ -318,7 +320,7 @@ assert abs(pictured_error - scores.loc["CIBP", "rmse"]) < 0.05
 
 # %% tags=["hide-input"]
 error = scores["rmse"]
-shown = error[["CIBP", *faces.BASELINES]].sort_values()
+shown = error[[*faces_claims.STARTS, *faces.BASELINES]].sort_values()
 shown.map("{:.1f}".format).rename_axis(None).to_frame("error")
 
 # %% tags=["remove-cell"]
@@ -329,28 +331,22 @@ gaps = np.subtract(
         for guess in (pictures["bottoms"], shrunk)
     )
 )
-say("pictured", pictured_error)
-say("gap", pictured_error - error["PCA (shrunk)"])
+chains = error[list(faces_claims.STARTS)]
+say("gap", error["CIBP"] - error["PCA (shrunk)"])
 say("gap_se", gaps.std())
-say("error", error["CIBP"])
+say("least_error", chains.min())
+say("most_error", chains.max())
 say("mean_face", error["Mean face"])
 say("shrunk", error["PCA (shrunk)"])
-say("one_layer", error["CIBP (one layer)"])
-beaten = ["Mean face", "Nearest neighbour", "PCA", "CIBP (one layer)"]
-assert error["PCA (shrunk)"] < error["CIBP"] < error[beaten].min()
+assert error["PCA (shrunk)"] < error["CIBP"]
+assert chains.max() < error[["Mean face", "Nearest neighbour", "PCA"]].min()
 
 # %% [markdown]
-# The network beats the mean face, the nearest neighbour and plain PCA. It does not beat
-# shrunk PCA, a linear method.
-#
-# The pictures come from a second run with the same seed. On another kind of processor,
-# rounding makes that a different chain after a few hundred sweeps. The pictured run's
-# error is {glue:text}`deep_pictured`. It trails shrunk PCA by {glue:text}`deep_gap`,
-# with a standard error of {glue:text}`deep_gap_se` from resampling the 50 faces.
-#
-# Depth helps here. A likely reason is that with only one hidden layer the units are
-# independent under the prior, so one that draws only a chin learns nothing from the
-# eyes. A second layer gives it a path.
+# The three networks differ only in where their chains began, and in their seeds. All
+# beat the mean face, the nearest neighbour and plain PCA. The pictured one, `CIBP`,
+# trails shrunk PCA, a linear method, by {glue:text}`deep_gap`. That has a standard
+# error of {glue:text}`deep_gap_se` from resampling the 50 faces, which leaves out how
+# much the chains differ.
 #
 # ### Features, fantasies and activations
 #
@@ -392,58 +388,95 @@ assert abs(pictures["fantasies"].mean() - train.mean()) < 15
 # ### Three layers of 70?
 #
 # The talk reports three hidden layers, with 70 units in each. A posterior should not
-# depend on where its chain began, so we also start one at the talk's own answer, one
-# with five units, and one with none.
+# depend on where its chain began. So besides the principal components, we start from
+# the talk's own answer, as far as the rank of the data allows, and from no units at
+# all. We try that first on the small version, where a chain of 6,000 sweeps takes half
+# a minute.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "deep-shapes", "caption": "The widths of the first three hidden layers along four chains, beside the talk's figure (dotted). They neither settle nor agree."}, "image": {"alt": "Three panels of four curves. In the first two layers, two chains climb far past seventy units, one stays below thirty and one stays at zero. In the third layer, all end at twenty or fewer."}}
-STARTS = {
-    "CIBP": "from principal components",
-    "CIBP (from 70-70-70)": "from 70-70-70",
-    "CIBP (from 5)": "from 5",
-    "CIBP (from none)": "from none",
-}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "deep-shapes", "caption": "The widths of the first three hidden layers, along chains from three starts. Top: at 8 × 8 with 40 faces, the chains soon wander over the same range. Bottom: at full size, the first two layers pass the talk's figure (dotted) and reach our cut-off, while the third remembers its start."}, "image": {"alt": "Two rows of three panels, with three curves in each. In the top row the curves overlap, near 17, 7 and 6 units. In the bottom row they climb to 200 in the first two panels. In the third, two end near 25 and one near 3."}}
+LABELS = ["from principal components", "from 70-70-70", "from none"]
 talk = experiments.load_published("faces").set_index("metric")["value"]
-sweeps = [1, *range(50, 1501, 50)]
-figure, axes = plt.subplots(1, 3, figsize=(7, 2.9), sharey=True)
-for m, ax in enumerate(axes, 1):
-    for method, label in STARTS.items():
-        trace = scores.loc[method, [f"width{m}@{sweep}" for sweep in sweeps]]
-        ax.plot(sweeps, trace, label=label if m == 1 else None)
-    ax.axhline(talk[f"width{m}@1500"], color="k", ls=":", lw=1)
-    ax.set(title=f"hidden layer {m}", xlabel="sweep")
-axes[0].set_ylabel("units")
-figure.legend(loc="outside upper center", ncols=4)
+figure, axes = plt.subplots(2, 3, figsize=(7, 4.6), sharey="row")
+for method in faces_claims.STARTS:
+    tasks = Task(faces.SMALL, f"{method} ×4", 0), Task("olivetti", method, 0)
+    for row, task, every in zip(axes, tasks, (20, 5), strict=True):
+        trace = load_arrays("faces", "../../results", task)["widths"]
+        for m, ax in enumerate(row):
+            ax.plot(range(0, len(trace), every), trace[::every, m], lw=0.8)
+for m, (upper, lower) in enumerate(axes.T, 1):
+    upper.set_title(f"hidden layer {m}")
+    lower.axhline(talk[f"width{m}"], color="k", ls=":", lw=1)
+    lower.set_xlabel("sweep")
+axes[0, 0].set_ylabel("units, at 8 × 8")
+axes[1, 0].set_ylabel("units, at 64 × 64")
+figure.legend(axes[0, 0].lines, LABELS, loc="outside upper center", ncols=3)
 plt.show()
 
-for method in list(STARTS)[:2]:
-    assert scores.loc[method, "width1@1500"] > scores.loc[method, "width1@1000"] > 70
-
 # %% [markdown]
-# These are the chains' last networks.
+# The table averages the last third of the chains. R-hat is
+# $\sqrt{1 + \text{between} / \text{within}}$, from the variances between the starts and
+# within them, for the worst of the four quantities. We say that the starts have met if
+# it is under 1.1.
+#
+# The talk's **shape** holds if the depth is within 1 of 3, and each width within a
+# factor of 1.5 of 70. The Monte Carlo error comes from the spread between the starts.
+# If they have not met we cannot tell, unless every one excludes the claim in the same
+# way. **Completion** holds if every chain beats the mean face, in differences paired
+# over the 50 test faces.
 
 # %% tags=["hide-input"]
-last = scores.loc[list(STARTS), talk.index].rename(index=STARTS)
-last = pd.concat([talk.to_frame("the talk").T, last]).astype(int)
-last.columns = ["hidden layers", "first", "second", "third"]
-errors = error[list(STARTS)].rename(STARTS).map("{:.1f}".format)
-last.assign(error=errors).fillna("")
+runs = {
+    "4 × 4": (results, faces.TINY),
+    "8 × 8": (results.query("repeat == 0"), faces.SMALL),
+    "8 × 8, other seeds": (results.query("repeat == 1"), faces.SMALL),
+    "8 × 8, four times as long": (experiments.with_long_chains(results), faces.SMALL),
+    "64 × 64": (results, "olivetti"),
+}
+shapes = pd.DataFrame(
+    {
+        **{part: faces_claims.by_chain(*run, part).mean() for part in talk.index},
+        "R-hat": max(faces_claims.r_hat(*run, part) for part in talk.index),
+        "shape": verdict(faces_claims.shape_gains(*run)),
+        "completion": verdict(faces_claims.completion_gains(*run)),
+    }
+    for run in runs.values()
+).set_axis(list(runs))
+shapes.round(dict.fromkeys(talk.index, 1) | {"R-hat": 2})
 
 # %% tags=["remove-cell"]
-depths = scores.loc["CIBP", [f"depth@{sweep}" for sweep in sweeps if sweep > 1000]]
-say("least_depth", depths.min(), ".0f")
-say("most_depth", depths.max(), ".0f")
-say("width1", scores.loc["CIBP", "width1@1500"], ".0f")
-say("width2", scores.loc["CIBP", "width2@1500"], ".0f")
-say("width3", scores.loc["CIBP", "width3@1500"], ".0f")
-assert scores.loc["CIBP (from none)", "width1@1500"] < 3
-assert abs(error["CIBP"] - error["CIBP (from 70-70-70)"]) < 1.5
+met, full = shapes.loc["8 × 8, four times as long"], scores.loc[chains.index]
+assert max(shapes.loc["4 × 4", "R-hat"], met["R-hat"]) < faces_claims.MAX_R_HAT
+assert shapes["R-hat"].iloc[1:3].max() > faces_claims.MAX_R_HAT
+assert shapes.loc["64 × 64", "R-hat"] > 2
+assert set(shapes["shape"]) == {"fails"} and set(shapes["completion"]) == {"holds"}
+assert full["width1"].min() > faces.MAX_WIDTH - 5 and full["width2"].min() > 140
+for part in talk.index[1:]:
+    say(f"small_{part}", met[part], ".0f")
+say("least_width3", full["width3"].min(), ".0f")
+say("most_width3", full["width3"].max(), ".0f")
+say("max_width", faces.MAX_WIDTH, "d")
+deep, flat = (means[faces.SMALL, each, "rmse"] for each in ("CIBP", "CIBP (one layer)"))
+say("small_error", deep)
+say("one_layer", flat)
+assert abs(deep - flat) < 1
 
 # %% [markdown]
-# The sampler is exact, but it has not converged. A newborn has one child and values
-# drawn from the prior, so it explains nothing yet, and it must survive long enough to
-# gather other children. The chain that starts with no units never gets one to stay.
-# The two wide chains are still growing when they stop, though they predict about
-# equally well.
+# **On small images the starts meet.** With 40 faces, 1,500 sweeps are enough at 4 × 4.
+# At 8 × 8 they are not quite enough, and 6,000 are. That is the largest size at which
+# we have seen the starts meet. Its first three layers have about
+# {glue:text}`deep_small_width1`, {glue:text}`deep_small_width2` and
+# {glue:text}`deep_small_width3` units. So few faces gain nothing from depth: the error
+# is {glue:text}`deep_small_error`, and {glue:text}`deep_one_layer` with one hidden
+# layer. The talk says nothing of these sizes. Their verdicts only test the rule, and
+# survive other seeds and longer chains.
+#
+# **At full size they do not meet.** The third layer has from
+# {glue:text}`deep_least_width3` to {glue:text}`deep_most_width3` units, depending on
+# the start, so we have no posterior for the shape. But on one thing the chains agree.
+# Whether it begins empty or at 70, the first layer grows until it reaches our cut-off
+# of {glue:text}`deep_max_width`, and the second follows it. So the talk's shape fails,
+# though we cannot say how wide these layers would grow. There is one chain from each
+# start, and we have not run longer ones at this size.
 #
 # ## What we found
 #
@@ -452,17 +485,14 @@ assert abs(error["CIBP"] - error["CIBP (from 70-70-70)"]) < 1.5
 # - **The paper's printed birth ratio does not preserve that prior.** The right one is
 #   {eq}`deep-birth`.
 # - **The pictures reproduce in kind.** The model completes faces, with an error of
-#   {glue:text}`deep_error` against the mean face's {glue:text}`deep_mean_face`, and
-#   {glue:text}`deep_one_layer` for a single hidden layer. Shrunk PCA gets
-#   {glue:text}`deep_shrunk` with no sampling. These are from one split, with one
-#   chain for each network.
-# - **Three layers of 70 do not reproduce.** Our chain ends with
-#   {glue:text}`deep_width1`, {glue:text}`deep_width2` and {glue:text}`deep_width3`
-#   units in its first three. In its last third it has from
-#   {glue:text}`deep_least_depth` to {glue:text}`deep_most_depth` layers, where eight is
-#   our cut-off. Our priors and moves are not the paper's, and our chains have not
-#   settled, so this does not refute the talk. It does show that the size of a sampled
-#   network can say more about the chain than about the data.
+#   {glue:text}`deep_least_error` to {glue:text}`deep_most_error` in three chains,
+#   against the mean face's {glue:text}`deep_mean_face`. Shrunk PCA gets
+#   {glue:text}`deep_shrunk` with no sampling. These are from one split.
+# - **Three layers of 70 do not reproduce.** Every chain, even one that starts there,
+#   goes on to {glue:text}`deep_max_width` units in its first layer, which is as many
+#   as we allow. The paper gives neither its priors' numbers nor its chain's length, so
+#   this is a verdict under our priors. The chain from no units passes through 70 on its
+#   way, so a size can say more about when a chain was stopped than about the data.
 #
 # ## Exercises
 #

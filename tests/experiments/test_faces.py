@@ -77,6 +77,7 @@ def table(**metrics):
         for metric, values in metrics.items()
         for method, value in zip(STARTS, np.broadcast_to(values, 3), strict=True)
     ]
+    rows += [(faces.FULL, "CIBP (one layer)", 1, metric, 0) for metric in metrics]
     return pd.DataFrame(
         rows, columns=["dataset", "method", "repeat", "metric", "value"]
     )
