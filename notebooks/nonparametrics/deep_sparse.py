@@ -158,6 +158,8 @@ for each, mean in zip(above, theory, strict=True):
 #    its child's noise. If that noise is correlated with another unit's, so is the
 #    newborn, and the second move can give it another child at once.
 #
+# On a small table these moves are cheap, so a sweep makes up to 25 such passes.
+#
 # ### The birth ratio
 #
 # By exchangeability, any unit can be the buffet's last customer. So its number $k$ of
@@ -390,8 +392,8 @@ assert abs(pictures["fantasies"].mean() - train.mean()) < 15
 # The talk reports three hidden layers, with 70 units in each. A posterior should not
 # depend on where its chain began. So besides the principal components, we start from
 # the talk's own answer, as far as the rank of the data allows, and from no units at
-# all. We try that first on the small version, where a chain of 6,000 sweeps takes half
-# a minute.
+# all. We try that first on the small version, where a chain of 6,000 sweeps, each of
+# 14 passes, takes half a minute.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "deep-shapes", "caption": "The widths of the first three hidden layers, along chains from three starts. Top: at 8 × 8 with 40 faces, the chains soon wander over the same range. Bottom: at full size, the first two layers pass the talk's figure (dotted) and reach our cut-off, while the third remembers its start."}, "image": {"alt": "Two rows of three panels, with three curves in each. In the top row the curves overlap, near 17, 7 and 6 units. In the bottom row they climb to 200 in the first two panels. In the third, two end near 25 and one near 3."}}
 LABELS = ["from principal components", "from 70-70-70", "from none"]

@@ -131,11 +131,11 @@ def test_geweke_catches_edge_odds_that_are_off_by_one(monkeypatch):
     assert worst_score(400, 2) > 4
 
 
-def test_geweke_catches_a_reshaping_that_forgets_the_prior(monkeypatch):
+def test_geweke_catches_a_reshaping_with_a_wrong_jacobian(monkeypatch):
     only(monkeypatch, "redraw_hidden", 10)
-    right = hidden._propose
-    monkeypatch.setattr(hidden, "_propose", lambda *arguments: 0 * right(*arguments))
-    assert worst_score(100, 3) > 4
+    right = hidden._propose  # A precision's Jacobian adds to its prior's shape.
+    monkeypatch.setattr(hidden, "_propose", lambda *a: right(*a[:4], a[4] + [3, 0, 0]))
+    assert worst_score(150, 3) > 4
 
 
 def test_the_room_for_newborns_does_not_change_the_draws():
