@@ -119,7 +119,7 @@ def only(monkeypatch, move, n_passes):
 def test_geweke_catches_the_papers_printed_birth_ratio(monkeypatch):
     only(monkeypatch, "births_and_deaths", 1)
     monkeypatch.setattr(births, "birth_odds", lambda rate, k: 1 / (rate * (k + 1) ** 2))
-    assert worst_score(300, 2) > 4
+    assert worst_score(250, 4) > 4
 
 
 def test_geweke_catches_edge_odds_that_are_off_by_one(monkeypatch):
