@@ -52,6 +52,7 @@ parts:
       - file: notebooks/nonparametrics/gprn
         sections:
           - file: notebooks/nonparametrics/gprn_table
+          - file: notebooks/nonparametrics/gprn_table_gaps
       - file: book/talks/mit_summary
   - caption: The library
     chapters:

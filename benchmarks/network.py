@@ -46,9 +46,9 @@ def beside_lapack() -> None:
     [(whole, _)] = race(lambda: model.fit(X, Y), rounds=2)
     given = model._data, model._posterior.hyper, model._variance_prior
     bound, moments = Bound(*given), model._fitted_moments
-    # For each node: itself, the weights of the two whole outputs, and the third's.
+    # For each node: itself, and the weights of each output.
     K = np.asfortranarray(RBF()(X) + np.eye(len(X)))
-    matrices = [K, K, np.asfortranarray(K[:259, :259])] * 2
+    matrices = [K, K, K, np.asfortranarray(K[:259, :259])] * 2
 
     def roots():
         factors = (lapack.dpotrf(matrix, lower=True)[0] for matrix in matrices)

@@ -104,7 +104,9 @@ plt.show()
 # Both methods factorise only $n \times n$ matrices, where the exact LMC has one of side
 # $nD$.
 #
-# As in the authors' code, the nodes share one kernel, each with its own amplitude.
+# Each node learns its own kernel $k_j$. Each output also gets its own $\sigma_y$, under
+# a prior that learns how alike they are. In the authors' code the nodes share one
+# kernel and the outputs one noise, as they do with `equal_kernels` and `equal_noise`.
 #
 # ## Correlations that change
 #
@@ -250,8 +252,8 @@ plt.show()
 assert np.allclose(measured, formula, rtol=0.1)
 
 # %% [markdown]
-# This needs nodes with different kernels. Where they share one, as they do in the
-# estimator, the only other length-scale on offer is that of the weights.
+# This needs nodes with different kernels. Where they share one, the only other
+# length-scale on offer is that of the weights.
 
 # %% [markdown]
 # ## Heavy tails
