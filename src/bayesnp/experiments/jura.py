@@ -62,7 +62,8 @@ GPRN = GPRegressionNetwork(
     max_iter=200,
     tol=0.1,
 )
-SLFM = clone(GPRN).set_params(weight_kernel=Constant(fixed="variance"))
+# The authors' SLFM has no node noise.
+SLFM = clone(GPRN).set_params(weight_kernel=Constant(fixed="variance"), node_noise=0)
 NETWORKS = {
     "GPRN (VB)": Method(GPRN, in_logs=True),
     "GPRN* (VB)": Method(GPRN),
