@@ -1,0 +1,233 @@
+# ---
+# jupyter:
+#   bayesnp:
+#     data:
+#     - jura
+# ---
+
+# %% [markdown]
+# # Where the soil table differs, and why
+#
+# Four of JURA's nine figures do not come back. Is the fault in our code, in our reading
+# of the protocol, or in a search that ends somewhere else each time?
+#
+# :::{admonition} On this page
+# :class: note
+# **Slides.** "Gaussian process regression networks: results", continued from
+# [the last page](gprn_table.ipynb).
+#
+# **Data.** JURA, to be downloaded. See [Data](../../book/data.ipynb).
+#
+# **Running time.** About ten seconds.
+# :::
+#
+# What is computed here came after the table, and looks at the test sites freely. None
+# of it was fed back into the table. These are the cells to explain.
+
+# %%
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+
+from bayesnp import datasets, experiments
+from bayesnp.experiments.definition import Task
+from bayesnp.experiments.jura import GPRN, SLFM
+
+results = experiments.load_results("jura", "../../results").query("dataset == 'JURA'")
+cells = (
+    experiments.compare("jura", results).query("metric == 'mae'").set_index("method")
+)
+differing = cells.query("verdict in ['worse', 'better']")
+differing[["ours", "talk", "verdict"]].round(3)
+
+# %% tags=["remove-cell"]
+from myst_nb import glue
+
+
+def say(name, value, digits=3):
+    glue(name, f"{value:.{digits}f}", display=False)
+
+
+ours, talk = cells["ours"], cells["talk"]
+assert set(differing.index) == {"GPRN (VB)", "SLFM (VB)", "SLFM* (VB)", "Co-kriging"}
+
+# %%
+train, test, _ = datasets.load_jura()
+sites = pd.concat([train, test.assign(Cd=np.nan)])
+X, Y = sites[["x", "y"]].to_numpy(), sites[["Cd", "Ni", "Zn"]].to_numpy()
+n = len(train)
+
+
+def error(model, in_logs):
+    mean = model.fit(X, np.log(Y) if in_logs else Y).reconstruction_[n:, 0]
+    return abs((np.exp(mean) if in_logs else mean) - test["Cd"]).mean()
+
+
+# %% [markdown]
+# ## What the star means
+#
+# A starred row takes no logarithms {cite:p}`requeima2019`. Is it still standardised?
+# The authors' code has a separate switch for each, and does not record which were set.
+# Their command line always standardises, their priors on the noises suit values of
+# about one, and the slide's exact rivals are standardised. Against that stands only our
+# memory that the paper calls the starred data untransformed. So the table changes the
+# one thing that a source names. We had seen scores under both readings when we chose,
+# and here are both.
+
+# %% tags=["hide-input"]
+starred = ["GPRN* (VB)", "SLFM* (VB)"]
+raw = [name.replace(")", ", raw)") for name in starred]
+readings = pd.DataFrame(
+    {"standardised": ours[starred], "not": ours[raw].to_numpy(), "talk": talk[starred]}
+)
+readings.round(3)
+
+# %% tags=["remove-cell"]
+assert (readings["not"] > readings["talk"] + 0.015).all()
+assert cells.loc["GPRN* (VB)", "verdict"] == "reproduced"
+
+# %% [markdown]
+# Without standardising, one noise must serve metals whose sizes differ fifty-fold, and
+# both rows would count as worse. With it, GPRN\* is reproduced.
+#
+# ## GPRN (VB): some starts end on a poor maximum
+#
+# The authors' protocol makes one search from a random start. These are our ten.
+
+# %%
+seeds = results.query("method == 'GPRN (VB)' and metric == 'mae'")
+seeds = seeds.set_index("repeat")["value"]
+print(np.sort(seeds).round(3))
+
+# %% [markdown]
+# Take the worst. We hold the kernels that it found, and fit the rest again, starting
+# from the metals' principal components.
+
+# %%
+seed = Task("JURA", "GPRN (VB)", int(seeds.idxmax())).seed
+worst = clone(GPRN).set_params(random_state=seed)
+before = error(worst, in_logs=True)
+refitted = clone(GPRN).set_params(
+    node_kernel=worst.node_kernel_,
+    weight_kernel=worst.weight_kernel_,
+    optimize=False,
+    optimizer="lbfgs",
+)
+after = error(refitted, in_logs=True)
+
+# %% tags=["remove-cell"]
+assert np.isclose(before, seeds.max(), atol=1e-3)
+assert refitted.lower_bound_ > worst.lower_bound_ + 20
+assert abs(after - talk["GPRN (VB)"]) < 0.015
+assert seeds.min() < talk["GPRN (VB)"] and seeds.sem() > 10 * 0.0006
+say("before", before)
+say("after", after)
+say("nats", refitted.lower_bound_ - worst.lower_bound_, 0)
+
+# %% [markdown]
+# The bound rises by {glue:text}`nats` nats, and the error falls from
+# {glue:text}`before` to {glue:text}`after`, which is the talk's figure to within the
+# tolerance. So the model can reach that figure, and our average is pulled up by
+# searches that stop on a poor local maximum.
+#
+# The slide's ± is 0.0006, over ten times smaller than ours, so the authors' searches
+# all ended alike. **We cannot account for that.** Our EM follows their schedule, but is
+# not their program. They give a node and its noisy version separate factors where we
+# have one, add a little white noise to the kernels, and start the nodes on a larger
+# scale.
+#
+# ## SLFM (VB) and SLFM\* (VB): one noise is too few
+#
+# In the authors' code the SLFM has no node noise, and one noise for all the metals. The
+# table follows that. We had first scored these rows with node noise, and took it out on
+# reading the code. Here it is put back, and then each metal gets its own noise as well.
+
+# %%
+variants = {
+    "with node noise": {"node_noise": None},
+    "and a noise for each metal": {"node_noise": None, "equal_noise": False},
+}
+rows = {"SLFM (VB)": True, "SLFM* (VB)": False}
+noises = pd.DataFrame({"as in the table": ours[list(rows)]})
+for name, options in variants.items():
+    model = clone(SLFM).set_params(**options)
+    noises[name] = [error(model, in_logs) for in_logs in rows.values()]
+noises.assign(talk=talk).round(3)
+
+# %% tags=["remove-cell"]
+assert (noises.diff(axis=1).iloc[:, 1:] < 0).all(axis=None)
+assert (noises.iloc[:, -1] < talk[list(rows)] + 0.015).all()
+unsettled = results.query("method == 'SLFM* (VB)' and metric == 'warnings'")["value"]
+assert unsettled.mean() > 0.5
+
+# %% [markdown]
+# Each freedom helps, and with both the errors are down to the talk's, within the
+# tolerance. So these rows turn on how the noise is modelled. But the released code has
+# neither freedom, and **we cannot account for how it reached the slide's figures**. The
+# starred searches also use all their 200 iterations without settling.
+#
+# ## Co-kriging: a variogram and a neighbourhood
+#
+# Our co-kriging learns its covariance by likelihood, and uses every site. The slide's
+# figure is from classical practice {cite:p}`goovaerts1997`, which fits the empirical
+# variograms by least squares and uses only the nearest sites. As we recall that study,
+# it has a nugget, spherical models with ranges of 0.2 and 1.3 km, and 16 neighbours for
+# each metal. We assume so, and try it.
+
+
+# %%
+def correlations(distance):
+    r = np.minimum(np.multiply.outer([1e9, 1 / 0.2, 1 / 1.3], distance), 1)
+    return 1 - 1.5 * r + 0.5 * r**3
+
+
+distance, scale = cdist(X, X), Y[:n].std(axis=0)
+i, j = np.triu_indices(n, 1)
+gaps, lags = (Y[i] - Y[j]) / scale, distance[i, j]
+bins = [lags // 0.1 == k for k in range(20)]
+variograms = np.array([gaps[b].T @ gaps[b] / (2 * b.sum()) for b in bins])
+weights = np.sqrt([[b.sum()] for b in bins])
+shapes = 1 - correlations(np.array([lags[b].mean() for b in bins])).T
+sills = np.linalg.lstsq(weights * shapes, weights * variograms.reshape(-1, 9))[0]
+# Each structure's matrix must be a covariance.
+values, axes = np.linalg.eigh(sills.reshape(3, 3, 3))
+sills = axes * values.clip(0)[:, None] @ axes.mT * np.outer(scale, scale)
+covariance = sum(map(np.kron, sills, correlations(distance)))  # metal by metal
+
+
+# %%
+def krige(used, targets):
+    """Predict cadmium, with weights that sum to 1 for it and to 0 for the others."""
+    H = np.eye(3)[used // len(X)]
+    left = np.block([[covariance[np.ix_(used, used)], H], [H.T, np.zeros((3, 3))]])
+    sums = np.tile([[1], [0], [0]], len(targets))
+    right = np.vstack([covariance[np.ix_(used, targets)], sums])
+    return Y.T.ravel()[used] @ np.linalg.solve(left, right)[:-3]
+
+
+def nearest(site):
+    far = np.where(np.isnan(Y.T), np.inf, distance[site].round(9))
+    order = np.argsort(far, kind="stable")[:, :16]
+    return (order + len(X) * np.arange(3)[:, None]).ravel()
+
+
+hidden = np.arange(n, len(X))
+predictions = {
+    "by variogram": krige(np.flatnonzero(~np.isnan(Y.T)), hidden),
+    "and 16 neighbours": np.hstack([krige(nearest(site), [site]) for site in hidden]),
+}
+kriging = {"as in the table": ours["Co-kriging"]}
+kriging |= {name: abs(each - test["Cd"]).mean() for name, each in predictions.items()}
+kriging = pd.Series(kriging | {"talk": talk["Co-kriging"]}, name="MAE")
+kriging.to_frame().T.round(3)
+
+# %% tags=["remove-cell"]
+assert kriging.is_monotonic_increasing
+share = (kriging.iloc[2] - kriging.iloc[0]) / (kriging.iloc[3] - kriging.iloc[0])
+assert 0.5 < share < 0.75
+
+# %% [markdown]
+# Both steps cost accuracy, and together they cover over half of the gap. **We cannot
+# account for the rest.** A classical variogram is partly fitted by eye, and we do not
+# have the study's coefficients.
