@@ -16,7 +16,7 @@ from bayesnp.multioutput import GPRegressionNetwork
 from bayesnp.multioutput.gprn.variational import Bound
 
 # gpyrn 1.0.1 uses this name, which NumPy has dropped.
-np.float = float
+float = float
 
 NODE_SCALE, WEIGHT_SCALE, NOISE, N_OUTPUTS = 0.5, 5.0, 0.2, 3
 

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # The network on soil, genes and markets
+# # The network on soil and genes
 #
 # The talk closes with a table in which the regression network beats every other
 # multi-output model, on soil and on genes. On the soil data its error is a tenth below
@@ -16,11 +16,12 @@
 # :::{admonition} On this page
 # :class: note
 # **Slides.** Both slides named "Gaussian process regression networks: results"
-# {cite:p}`ghahramani2012mit`.
+# {cite:p}`ghahramani2012mit`. Their rows on EXCHANGE and EQUITY are with
+# [the other models of volatility](covariance_table.ipynb).
 #
 # **Data.** JURA and GENE, to be downloaded. See [Data](../../book/data.ipynb).
 #
-# **Running time.** About half a minute. Under `make reproduce`, about twenty minutes on
+# **Running time.** About half a minute. Under `make reproduce`, about twelve minutes on
 # two cores.
 # :::
 
@@ -29,10 +30,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
+from sklearn.base import clone
 
 from bayesnp import datasets, experiments, plot
-from bayesnp.kernels import RBF
-from bayesnp.multioutput import CoregionalGP, GPRegressionNetwork
+from bayesnp.experiments import claims
+from bayesnp.experiments.jura import GPRN, LINEAR, OVERLAP
+from bayesnp.gp import GPRegressor
+from bayesnp.multioutput import GPRegressionNetwork
 
 plot.use_style()
 
@@ -68,11 +72,20 @@ def say(name, value, digits=3):
 # {cite:p}`goovaerts1997`. Cadmium is given at 259 of them, and the score is its mean
 # absolute error (MAE) at the other 100. Every model has two latent functions.
 #
+# The four VB rows follow the authors' code. The nodes share one kernel and the outputs
+# one noise. Variational EM runs once from a random start, for at most 200 iterations,
+# from length-scales of 1 km for the nodes and $e$ km for the weights. All of that is a
+# setting of the estimator.
+
+# %%
+print(GPRN)
+
+# %% [markdown]
 # The slide's text does not say what its stars mean. By the authors' code and
 # {cite:t}`requeima2019`, the unstarred VB rows model the *logarithms* of the
-# concentrations, and every other row does not. We assume that the starred rows are not
-# standardised either. Our copy of that text has no row for GP, so that figure is from
-# the same paper.
+# concentrations, and every other row does not. We standardise them all, and
+# [the next page](gprn_table_gaps.ipynb#what-the-star-means) says why. Our copy of the
+# slide's text has no row for GP, so that figure is from the same paper.
 
 # %%
 results = experiments.regenerate("jura", "../../results")
@@ -95,11 +108,13 @@ pd.concat({"MAE": beside_the_talk(mae.loc[rows], 3), "seconds": timing}, axis=1)
 
 # %% tags=["remove-cell"]
 say("gprn", mae.loc["GPRN (VB)", "ours"])
-say("best_bound", mae.loc["GPRN (VB, best bound)", "ours"])
+say("defaults", mae.loc["GPRN (defaults)", "ours"])
 assert mae.loc[rows, "ours"].idxmin() == "GPRN (VB)"
-assert mae.loc["GPRN (VB)", "ours"] > mae.loc["GPRN (VB)", "talk"]
 differing = mae.loc[rows].query("verdict != 'reproduced'")["verdict"]
-assert differing.to_dict() == {"GPRN* (VB)": "worse", "Co-kriging": "better"}
+assert differing.to_dict() == {"Co-kriging": "better"} | dict.fromkeys(
+    ["GPRN (VB)", "SLFM (VB)", "SLFM* (VB)"], "worse"
+)
+assert abs(mae.loc["GPRN (defaults)", "ours"] - mae.loc["GPRN (VB)", "talk"]) < 0.015
 
 # %% [markdown]
 # A row counts as **reproduced** within 0.015. The ± is a standard error over ten seeds,
@@ -107,28 +122,22 @@ assert differing.to_dict() == {"GPRN* (VB)": "worse", "Co-kriging": "better"}
 # fit, on hardware some years newer than the talk's.
 #
 # The network does come first, though at {glue:text}`gprn` it falls short of the talk's
-# figure. Two rows differ. In GPRN\*, with no standardising, one noise must serve metals
-# whose sizes differ fifty-fold, and its results swing from seed to seed. And our
-# co-kriging fits its covariance by likelihood, where the classical method fits a
-# variogram, so it is much the same model as its neighbours.
+# figure. Both variational SLFMs are worse too, and co-kriging is better.
+# [The next page](gprn_table_gaps.ipynb) looks into all four.
 #
-# ### The best bound is not the best map
+# ### The network left to itself
 #
-# The table's four VB rows use the authors' search: 200 small steps, from length-scales
-# of 1 km for the nodes and $e$ km for the weights. If the estimator optimises its bound
-# to the top instead, as it does by default, the GPRN row scores
-# {glue:text}`best_bound`. We chose the authors' search after seeing that score, so
-# those four rows were not settled blind. Here is why the search matters.
+# With its defaults, the estimator gives each node a kernel and each metal a noise, and
+# takes the best of four starts to the top of its bound. It then scores
+# {glue:text}`defaults`, which is about the talk's figure. We settled those defaults on
+# simulations and by holding out clusters of the training sites, though we knew by then
+# that one shared kernel and noise scored badly on the test sites.
 
 # %%
 train, test, grid = datasets.load_jura()
 sites = pd.concat([train, test.assign(Cd=np.nan)])
 X, Y = sites[["x", "y"]], np.log(sites[["Cd", "Ni", "Zn"]])
-
 best = GPRegressionNetwork(2).fit(X, Y)
-held = GPRegressionNetwork(
-    2, node_kernel=RBF(1.0), weight_kernel=RBF(np.e), optimize=False
-).fit(X, Y)
 
 known = KDTree(train[["x", "y"]])
 to_nearest = {
@@ -137,19 +146,22 @@ to_nearest = {
 }
 
 # %% tags=["remove-cell"]
-assert best.lower_bound_ > held.lower_bound_ + 30
-assert best.node_kernel_.lengthscale.max() < 0.25
+assert all(np.prod(each.lengthscale) ** 0.5 < 0.2 for each in best.node_kernels_)
+assert best.output_noise_[0] > 1.5 * best.output_noise_[1:].max()
+for metal, noise in zip(Y, best.output_noise_, strict=True):
+    say(f"noise_{metal}", noise, 2)
 say("from_training", 1000 * np.median(to_nearest["training"]), 0)
 say("from_test", 1000 * np.median(to_nearest["test"]), 0)
 
 # %% [markdown]
-# Left alone, the network raises its bound by over 30 nats, and cuts the nodes'
-# length-scales to under 250 m. That suits the training sites, which were surveyed in
-# tight clusters: the median one is {glue:text}`from_training` m from its nearest
-# neighbour. But the median test site is {glue:text}`from_test` m from any of them, and
-# at that distance such nodes remember little. The soil varies on both scales, and the
-# nodes share one kernel. The evidence chooses the scale at which the data were taken,
-# which need not be the one at which we want to predict.
+# The metals' noises are far from equal. In standard deviations, cadmium's is
+# {glue:text}`noise_Cd`, nickel's {glue:text}`noise_Ni` and zinc's
+# {glue:text}`noise_Zn`. Both nodes take length-scales under 200 m. That suits the
+# training sites, which were surveyed in tight clusters: the median one is
+# {glue:text}`from_training` m from its nearest neighbour. But the median test site is
+# {glue:text}`from_test` m from any of them, where such nodes remember little. So the
+# nodes there must be read mostly from the site's own nickel and zinc, and it matters
+# how far those are trusted.
 #
 # ### What the logarithm is worth
 #
@@ -160,7 +172,7 @@ say("from_test", 1000 * np.median(to_nearest["test"]), 0)
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "jura-logs", "caption": "Each method with and without logarithms. The network's lead on the slide is about the size of the transform's effect on any method."}, "image": {"alt": "A dot plot of error for eight methods, each with a hollow dot for raw values and a filled dot for logarithms. Every filled dot is lower, and several are at or below the network's."}}
 pairs = {f"{name} (VB)": (f"{name}* (VB)", f"{name} (VB)") for name in ("GPRN", "SLFM")}
-for name in ("SLFM", "ICM", "CMOGP", "Co-kriging", "GP on Ni and Zn", "GP"):
+for name in (*LINEAR, "GP on Ni and Zn", "GP"):
     pairs[name] = name, f"{name} (log)"
 effect = pd.DataFrame(
     {name: mae.loc[list(pair), "ours"].to_numpy() for name, pair in pairs.items()},
@@ -179,62 +191,96 @@ plt.show()
 assert (effect["log"] < effect["raw"]).all()
 
 # %% tags=["remove-cell"]
-rivals = effect.loc[["SLFM", "ICM", "CMOGP", "Co-kriging"]]
+rivals = effect.loc[list(LINEAR)]
 say("rivals_raw", rivals["raw"].mean())
 say("rivals_log", rivals["log"].mean())
 say("simple", effect.loc["GP on Ni and Zn", "log"])
-assert abs(rivals["log"].mean() - mae.loc["GPRN (VB)", "ours"]) < 0.01
+assert rivals["log"].mean() < mae.loc["GPRN (VB)", "ours"]
+assert rivals["log"].mean() - mae.loc["GPRN (VB)", "talk"] < 0.015
 assert effect["log"].idxmin() == "GP on Ni and Zn"
 
 # %% [markdown]
 # The four linear rivals go from {glue:text}`rivals_raw` to {glue:text}`rivals_log` on
-# average, which is level with our network's {glue:text}`gprn`. **The transform accounts
-# for the whole of the lead that we find.** The simple method does best of all, at
-# {glue:text}`simple`.
+# average. That is below our network's {glue:text}`gprn`, and within the tolerance of
+# the talk's. **The transform accounts for the whole of the lead that we find.** The
+# simple method does best of all, at {glue:text}`simple`.
 #
 # ### Is any lead real?
 #
 # A hundred sites cannot separate errors this close. So we hide ten other hundreds at
-# random, and take each method's error minus the network's on the same split.
+# random, and pair the methods by split. The splits overlap, and the standard errors
+# allow for that. Here are the slide's claims, with the gains that each needs to be
+# positive. A claim holds if all their 95% intervals lie above zero.
 
 # %% tags=["hide-input"]
-splits = results.query("dataset == 'SPLITS' and metric == 'mae'")
-splits = splits.pivot(index="repeat", columns="method", values="value")
-excess = splits.sub(splits["GPRN (VB)"], axis=0)
-paired = pd.DataFrame(
-    {
-        "MAE": splits.mean(),
-        "minus GPRN (VB)": excess.mean(),
-        "standard error": excess.sem(),
-        "splits won": (excess < 0).sum(),
-    }
-).sort_values("MAE")
-paired.round(3)
+judged = experiments.judge_claims("jura", results)
+judged["comparison"] = judged["comparison"].str.removeprefix("JURA's random splits, ")
+judged.set_index(["claim", "verdict", "comparison"]).round(3)
 
 # %% tags=["remove-cell"]
-z = (paired["minus GPRN (VB)"] / paired["standard error"]).drop("GPRN (VB)")
-assert z["ICM"] > 2 and (z[["CMOGP (log)", "GP on Ni and Zn (log)"]] < -2).all()
-assert (z[["ICM (log)", "SLFM (log)", "GPRN (VB, best bound)"]].abs() < 1.5).all()
+least, _, slower = judged.groupby("claim", sort=False)["verdict"].first()
+assert (least, slower) == ("cannot tell", "fails")
+found = judged.set_index("comparison")
+clear = found.filter(like="MAE", axis=0).query("low > 0").index
+assert [name.split(": ")[1].split(" minus")[0] for name in clear] == [
+    "SLFM* (VB)",
+    "GP",
+]
+assert found.loc["MAE: Co-kriging minus GPRN (VB)", "gain"] < 0
+assert found.loc["MAE: CMOGP minus GPRN (VB)", "gain"] < 0
+assert abs(found.loc["log seconds: GPRN (VB) minus SLFM (VB)", "gain"]) < np.log(2)
+assert found.loc["log seconds: SLFM (VB) minus CMOGP", "high"] < 0
 
 # %% [markdown]
-# The network's lead over the ICM on raw values is real. Once the ICM or the SLFM has
-# logarithms, nothing separates them, and the convolved model and the simple method are
-# both ahead. The two searches also tie here. Random splits hide clustered sites as
-# well, which short length-scales suit. The splits share their sites, so these standard
-# errors speak of this survey only.
+# **We cannot tell that the network has the least error**, even with the rivals run as
+# the slide ran them. It clearly beats only separate GPs and SLFM\*. Co-kriging and
+# CMOGP are ahead of it on average, with no logarithm.
+#
+# The slide's order of running times does not carry over. The network and the
+# variational SLFM take about as long as each other, and CMOGP, which makes three
+# starts, is the slowest. That speaks of two sets of programs more than of the models.
+#
+# The next question is ours, and not the slide's: does the network lead once the rivals
+# have logarithms too? Here is each one's error minus the network's, by the same rule.
+
+# %% tags=["hide-input"]
+splits = claims.scores(results, "SPLITS", "mae")
+logged = [f"{name} (log)" for name in (*LINEAR, "GP on Ni and Zn")]
+paired, verdicts = {"MAE": splits[logged].mean().map("{:.3f}".format)}, {}
+for network in ("GPRN (VB)", "GPRN (defaults)"):
+    gains = [claims.gain(m, splits[m] - splits[network], OVERLAP) for m in logged]
+    verdicts[network] = claims.verdict(gains[: len(LINEAR)])
+    column = f"minus {network}, at {splits[network].mean():.3f}"
+    paired[column] = {each.label: f"{each.mean:+.3f} ± {each.se:.3f}" for each in gains}
+pd.DataFrame(paired)
+
+# %% tags=["remove-cell"]
+assert verdicts == {"GPRN (VB)": "cannot tell", "GPRN (defaults)": "fails"}
+assert list(splits.mean().nsmallest(2).index) == ["Co-kriging (log)", "CMOGP (log)"]
+assert all(
+    splits[network].mean() > splits[logged].mean().median() for network in verdicts
+)
+
+# %% [markdown]
+# There is no sign that it does. Co-kriging is best, and then CMOGP. Against the four
+# linear rivals the verdict is "cannot tell" for the authors' network, whose errors
+# scatter more, and "fails" for the defaults. Random splits hide clustered sites as
+# well, so they ask a somewhat different question from the usual hundred. They all come
+# from one survey, and speak only of that.
 #
 # ### The map
 #
 # The talk's last picture is the predicted correlation between cadmium and zinc. A
-# linear model would paint it in one colour. We reconstruct it from both of the networks
-# above.
+# linear model would paint it in one colour. We reconstruct it from the network above,
+# and from the authors' model, held at their starting kernels.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "jura-map", "caption": "The correlation between the signals of log cadmium and log zinc, under two networks. Dots are the sites where cadmium is known."}, "image": {"alt": "Two maps of the same irregular region, about five kilometres across, shaded by a correlation that is high nearly everywhere and lower towards some edges."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "jura-map", "caption": "The correlation between the signals of log cadmium and log zinc, under two networks. Dots are the sites where cadmium is known."}, "image": {"alt": "Two maps of the same irregular region, about five kilometres across, shaded by a correlation that is high nearly everywhere. The first is lower towards some edges, and the second is nearly uniform."}}
+held = clone(GPRN).set_params(optimize=False, optimizer="lbfgs").fit(X, Y)
 maps = {
     name: model.predict_correlation(grid[["x", "y"]], "signal")[:, 0, 2]
     for name, model in {
         "the authors' starting kernels": held,
-        "best bound": best,
+        "the defaults": best,
     }.items()
 }
 shades = {"vmin": min(map(min, maps.values())), "vmax": 1, "cmap": "viridis"}
@@ -249,14 +295,16 @@ figure.colorbar(image, ax=axes, label="correlation", shrink=0.85)
 plt.show()
 
 for correlation in maps.values():
-    assert np.percentile(correlation, 5) > 0.8 and correlation.min() < 0.7
-assert np.corrcoef(*maps.values())[0, 1] < 0.8
+    assert np.percentile(correlation, 5) > 0.8
+dipping, level = maps.values()
+assert dipping.min() < 0.7 and np.ptp(level) < 0.15
+assert abs(np.corrcoef(dipping, level)[0, 1]) < 0.3
 
 # %% [markdown]
 # Both networks find the two metals strongly correlated almost everywhere, above 0.8 on
-# nineteen twentieths of the map. The dips lie at the edges, where sites are few, and
-# the two maps agree on them only in part. So this survey gives little sign of a
-# correlation that changes, which is why constant weights do as well.
+# nineteen twentieths of the map. The first dips at the edges, where sites are few. The
+# second is nearly level, and their patterns are unrelated. So this survey gives little
+# sign of a correlation that changes, which is why constant weights do as well.
 #
 # ## GENE
 #
@@ -270,12 +318,14 @@ assert np.corrcoef(*maps.values())[0, 1] < 0.8
 # We have the same experiment but not the paper's genes, so every verdict is **not
 # comparable**, and only the rankings can be set side by side. Each of ten repeats draws
 # 50 or 1,000 genes from the 1,200 that vary most in the training replicate. All models
-# have one latent function. The exact SLFM would then be the LMC, so we take that row to
-# be its VB form. We add three baselines: a Gaussian process for each gene, the training
-# **mean**, and a plain **copy** of the training replicate.
+# have one latent function, and the networks have one noise for all genes. The exact
+# SLFM would then be the LMC, so we take that row to be its VB form. We add three
+# baselines: a Gaussian process for each gene, the training **mean**, and a plain
+# **copy** of the training replicate.
 
 # %%
-gene_results = experiments.regenerate("gene", "../../results")
+every_gene_run = experiments.regenerate("gene", "../../results")
+gene_results = every_gene_run[~every_gene_run["method"].str.endswith("×4")]
 gene = experiments.compare("gene", gene_results)
 gene = gene.set_index(["metric", "dataset", "method"]).sort_index()
 
@@ -320,10 +370,48 @@ for dataset in ("50D-1", "50D-2"):
     assert msll[dataset, "CMOGP"] < msll[dataset][["LMC", "SLFM"]].min()
 
 # %% [markdown]
-# **The talk's lead holds, in squared error and in log loss.** The network beats each of
-# the slide's rivals by more than three standard errors in both. CMOGP comes next, and
-# the LMC and SLFM are last. Two details differ: MCMC does not fall behind VB on 1,000
-# genes, and MDTC has the largest squared error of the sparse forms, not the smallest.
+# The slide's order of methods can be tested where its figures cannot. Each claim below
+# needs a gain in both metrics, in every set, and for both kinds of inference. The last
+# verdict is with another seed, and chains four times as long.
+
+# %% tags=["hide-input"]
+judged = experiments.judge_claims("gene", gene_results)
+long_runs = experiments.with_long_chains(every_gene_run)
+again = experiments.judge_claims("gene", long_runs)
+by_claim = judged.assign(z=judged["gain"] / judged["se"]).groupby("claim", sort=False)
+outcome = by_claim.agg(
+    gains=("z", "size"), least=("z", "min"), verdict=("verdict", "first")
+).assign(again=again.groupby("claim")["verdict"].first())
+names = {"least": "least gain, in standard errors", "again": "with long chains"}
+outcome.round(1).rename(columns=names)
+
+# %% tags=["remove-cell"]
+assert (outcome[["verdict", "again"]] == "holds").all(axis=None)
+say("vb_lead", gap["smse", "1000D", "GPRN (MCMC)"])
+on_slide = gene.loc["smse", "talk"]["1000D"]
+say("slide_lead", on_slide["GPRN (MCMC)"] - on_slide["GPRN (VB)"])
+assert gap["smse", "1000D", "GPRN (MCMC)"] < 0.01
+for name, runs in {"short": gene_results, "long": long_runs}.items():
+    chains = runs.query("method == 'GPRN (MCMC)'").groupby("metric")["value"]
+    say(f"{name}_r_hat", chains.max()["r_hat"], 2)
+    say(f"{name}_ess", chains.min()["ess"], 0)
+warned = gene_results.query("metric == 'warnings' and value > 0")["method"]
+convolved = ["CMOGP", "MFITC", "MPITC", "MDTC"]
+say("unsettled", warned.isin(convolved).sum(), 0)
+assert warned.isin(convolved).any()
+
+# %% [markdown]
+# **All four claims hold, with short chains and with long.** But VB's lead over MCMC on
+# 1,000 genes is only {glue:text}`vb_lead` in SMSE, where the slide has
+# {glue:text}`slide_lead`. And MDTC has the largest squared error of the sparse forms,
+# not the smallest. Draws of 1,000 genes from 1,200 are much alike, so these errors
+# speak of this pool of genes only.
+#
+# Each MCMC fit is one chain of 1,000 draws. Over all of them, the largest R-hat is
+# {glue:text}`short_r_hat` and the least effective sample size {glue:text}`short_ess`.
+# For the long chains they are {glue:text}`long_r_hat` and {glue:text}`long_ess`. In
+# {glue:text}`unsettled` of the convolved models' 50 tasks, a search was still climbing
+# at its limit of 500 steps.
 #
 # But look at the baselines. In squared error, separate Gaussian processes beat every
 # linear multi-output model, and come near the network. So does copying. With one latent
@@ -371,77 +459,28 @@ assert on_second["50D-2"] < 0 < on_second[["50D-1", "1000D"]].min()
 # narrow error bars pay most for a wild hour. So that half of the verdict rests on the
 # choice of replicate.
 #
-# ## EXCHANGE and EQUITY
-#
-# The last rows use the network as a model of volatility, under
-# [the protocol of the last chapter](covariance_table.ipynb), whose run computes them.
-# It has one node, whose kernel is all but constant. Its kernels and noises are learnt
-# on the first 200 rows and then held. The ± is a standard error over seeds.
-
-# %% tags=["hide-input"]
-volatility = experiments.load_results("volatility", "../../results")
-volatility = experiments.compare("volatility", volatility)
-volatility = volatility.set_index(["metric", "dataset", "method"]).sort_index()
-is_mse = volatility.index.get_level_values("metric") != "forecast_loglik"
-volatility.loc[is_mse, ["ours", "se", "talk"]] *= 1e9
-chosen = pd.MultiIndex.from_product(
-    [["EQUITY", "EXCHANGE"], ["GPRN (VB)", "GPRN (MCMC)", "GWP", "Empirical"]]
-)
-beside_the_talk(volatility.loc["forecast_loglik"].loc[chosen], 0)
-
-# %% [markdown]
-# Those are the forecasts' log likelihoods, and these the historical MSEs, times $10^9$.
-
-# %% tags=["hide-input"]
-late = beside_the_talk(volatility.loc["mse"].loc[chosen], 2)
-early = beside_the_talk(volatility.loc["mse_early"].loc[chosen], 2)[["ours"]]
-pd.concat({"rows 201–400": late, "rows 1–200": early}, axis=1)
-
-# %% tags=["remove-cell"]
-ours = volatility["ours"]
-for dataset, method in chosen[[0, 1, 4, 5]]:
-    own = ours["forecast_loglik", dataset]
-    assert own["Empirical"] < own[method] < own["GWP"]
-for method in ("GPRN (VB)", "GPRN (MCMC)"):
-    ratio = (
-        ours["mse_early", "EQUITY", method]
-        / volatility["talk"]["mse", "EQUITY", method]
-    )
-    assert 1 < ratio < 1.3
-for window in ("mse", "mse_early"):
-    assert ours[window, "EQUITY", "GWP"] < ours[window, "EQUITY", "GPRN (VB)"]
-
-# %% [markdown]
-# As on the slide, the network forecasts EQUITY better than a constant covariance, and
-# worse than the Wishart process. VB and MCMC agree with each other, and fall between
-# the slide's two figures.
-#
-# The slide's MSE makes the network look three times as good as the GWP. We find no such
-# gap within either window. But the network's error on the calm first 200 rows is close
-# to the slide's figure, and those are the rows that the authors' released code reports.
-# So that column probably mixes the two windows. On EXCHANGE, the VB figure is several
-# times its neighbours. We give it as it stands in our copy of the slide's text, and
-# draw nothing from it.
-#
 # ## What we found
 #
-# Most of JURA's numbers come back, in seconds where the slide took up to an hour. The
-# conclusion needs more care. On JURA the network's lead is the logarithm's. On GENE it
-# is real, but owes little to correlations between genes. As a volatility model it
-# trails the Wishart process. None of these data sets needs what the network alone can
-# do, which is to [follow a correlation that changes](gprn.ipynb).
+# Five of JURA's nine figures come back, in seconds where the slide took up to an hour.
+# The conclusion needs more care. On JURA the network's lead is the logarithm's, and we
+# cannot tell that it would lead on other sites. On GENE it is real, but owes little to
+# correlations between genes. Neither data set needs what the network alone can do,
+# which is to [follow a correlation that changes](gprn.ipynb).
 #
 # ## Exercises
 #
-# **1.** How exactly do 100 sites measure an MAE? Fit the ICM to the logarithms, and
-# find the standard error of its score.
+# **1.** How exactly do 100 sites measure an MAE? Fit the simple method to the
+# logarithms, and find the standard error of its score.
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
-# It is about as large as the gap between the best and the worst of the multi-output
+# It is about as large as the network's lead over the exact multi-output
 # models. The slide's ± is over restarts on the same sites, which is far smaller.
-icm = CoregionalGP(rank=2, hyperparameters="maximize").fit(X, Y)
-errors = abs(np.exp(icm.predict(test[["x", "y"]])[:, 0]) - test["Cd"])
-assert np.isclose(errors.mean(), mae.loc["ICM (log)", "ours"], atol=1e-3)
+inputs, test_inputs = (
+    np.hstack([part[["x", "y"]], np.log(part[["Ni", "Zn"]])]) for part in (train, test)
+)
+simple = GPRegressor(hyperparameters="maximize").fit(inputs, np.log(train["Cd"]))
+errors = abs(np.exp(simple.predict(test_inputs)) - test["Cd"])
+assert np.isclose(errors.mean(), mae.loc["GP on Ni and Zn (log)", "ours"], atol=1e-3)
 print(f"{errors.mean():.2f} ± {errors.sem():.2f}")
 
 # %% [markdown]
@@ -450,7 +489,7 @@ print(f"{errors.mean():.2f} ± {errors.sem():.2f}")
 
 # %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
 # The mean is best for squared error, and the median, exp(μ), for absolute error.
-mean, std = (each[:, 0] for each in icm.predict(test[["x", "y"]], return_std=True))
+mean, std = simple.predict(test_inputs, return_std=True)
 corrected = abs(np.exp(mean + std**2 / 2) - test["Cd"]).mean()
 assert corrected > errors.mean()
 print(f"MAE of the median {errors.mean():.2f}, and of the mean {corrected:.2f}")
