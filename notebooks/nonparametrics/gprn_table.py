@@ -386,7 +386,9 @@ names = {"least": "least gain, in standard errors", "again": "with long chains"}
 outcome.round(1).rename(columns=names)
 
 # %% tags=["remove-cell"]
-assert (outcome[["verdict", "again"]] == "holds").all(axis=None)
+for column in ("verdict", "again"):
+    assert list(outcome[column]) == ["holds", "holds", "holds", "cannot tell"]
+assert abs(z["msll", "1000D", "GPRN (MCMC)"]) < 2
 say("vb_lead", gap["smse", "1000D", "GPRN (MCMC)"])
 on_slide = gene.loc["smse", "talk"]["1000D"]
 say("slide_lead", on_slide["GPRN (MCMC)"] - on_slide["GPRN (VB)"])
@@ -401,11 +403,12 @@ say("unsettled", warned.isin(convolved).sum(), 0)
 assert warned.isin(convolved).any()
 
 # %% [markdown]
-# **All four claims hold, with short chains and with long.** But VB's lead over MCMC on
-# 1,000 genes is only {glue:text}`vb_lead` in SMSE, where the slide has
-# {glue:text}`slide_lead`. And MDTC has the largest squared error of the sparse forms,
-# not the smallest. Draws of 1,000 genes from 1,200 are much alike, so these errors
-# speak of this pool of genes only.
+# **The network's lead holds, and so does CMOGP's second place**, with short chains and
+# with long. We cannot tell that VB beats MCMC on 1,000 genes. Its lead in SMSE is only
+# {glue:text}`vb_lead`, where the slide has {glue:text}`slide_lead`, and in MSLL it is
+# within the error. Also, MDTC has the largest squared error of the sparse forms, not
+# the smallest. Draws of 1,000 genes from 1,200 are much alike, so these errors speak of
+# this pool of genes only.
 #
 # Each MCMC fit is one chain of 1,000 draws. Over all of them, the largest R-hat is
 # {glue:text}`short_r_hat` and the least effective sample size {glue:text}`short_ess`.
