@@ -39,6 +39,7 @@ from bayesnp.gp import GPRegressor
 from bayesnp.multioutput import GPRegressionNetwork
 
 plot.use_style()
+pd.set_option("display.max_colwidth", None)
 
 # %% tags=["remove-cell"]
 from myst_nb import glue
