@@ -3,9 +3,11 @@
 import time
 import tracemalloc
 import warnings
+from functools import partial
 
+import harness
 import numpy as np
-from harness import race, report
+from harness import report
 from scipy.linalg import lapack
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -13,6 +15,8 @@ from threadpoolctl import threadpool_limits
 from bayesnp.kernels import RBF
 from bayesnp.multioutput import GPRegressionNetwork
 from bayesnp.multioutput.gprn.variational import Bound
+
+race = partial(harness.race, clock=time.process_time)
 
 
 def simulate(X, n_outputs, n_nodes, node_scale, weight_scale):
@@ -117,10 +121,11 @@ def with_many_outputs() -> None:
 def mixing() -> None:
     rows = []
     for shape in (12, 50), (12, 1000), (200, 5), (400, 5):
-        model = GPRegressionNetwork(1, "mcmc", n_draws=1).fit(*series(*shape))
-        start = time.perf_counter()
+        model = GPRegressionNetwork(1, "mcmc", equal_noise=True, n_draws=1)
+        model.fit(*series(*shape))
+        start = time.process_time()
         model.sample_more(999)
-        seconds, table = time.perf_counter() - start, model.diagnostics()
+        seconds, table = time.process_time() - start, model.diagnostics()
         rows.append(
             {
                 "Rows × outputs": "{:,} × {:,}".format(*shape),
