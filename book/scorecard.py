@@ -19,7 +19,9 @@ from bayesnp import experiments, plot
 
 plot.use_style()
 pd.set_option("display.max_rows", None, "display.max_colwidth", None)
-stored = {name: experiments.load_results(name, "../results") for name in experiments.NAMES}
+stored = {
+    name: experiments.load_results(name, "../results") for name in experiments.NAMES
+}
 judged = {name: experiments.judge_claims(name, own) for name, own in stored.items()}
 claims = pd.concat(judged, names=["experiment"]).reset_index("experiment")
 claims = claims.drop_duplicates("claim").set_index("claim").rename_axis(None)

@@ -214,11 +214,12 @@ assert effect["log"].idxmin() == "GP on Ni and Zn"
 # positive. A claim holds if all their 95% intervals lie above zero.
 
 # %% tags=["hide-input"]
-judged = experiments.judge_claims("jura", results)
-judged["comparison"] = judged["comparison"].str.removeprefix("JURA's random splits, ")
-judged.set_index(["claim", "verdict", "comparison"]).round(3)
+report = experiments.report_claims("jura", results)
+report
 
 # %% tags=["remove-cell"]
+judged = report.gains
+judged["comparison"] = judged["comparison"].str.removeprefix("JURA's random splits, ")
 least, _, slower = judged.groupby("claim", sort=False)["verdict"].first()
 assert (least, slower) == ("cannot tell", "fails")
 found = judged.set_index("comparison")

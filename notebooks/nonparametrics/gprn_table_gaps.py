@@ -134,8 +134,7 @@ say("nats", refitted.lower_bound_ - worst.lower_bound_, 0)
 # The slide's ± is 0.0006, over ten times smaller than ours, so the authors' searches
 # all ended alike. **We cannot account for that.** Our EM follows their schedule, but is
 # not their program. They give a node and its noisy version separate factors where we
-# have one, add a little white noise to the kernels, and start the nodes on a larger
-# scale.
+# have one, and add a little white noise to the kernels.
 #
 # ## SLFM (VB) and SLFM\* (VB): one noise is too few
 #

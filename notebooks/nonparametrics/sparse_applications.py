@@ -152,9 +152,8 @@ assert found < 2 * by_chance.mean()
 
 # %%
 results = experiments.regenerate("ibp-applications", "../../results")
-folds = results.query("dataset == 'E. coli'").pivot_table(
-    "value", "method", "repeat", sort=False
-)
+genes = results.query("dataset == 'E. coli' and metric == 'log_density'")
+folds = genes.pivot_table("value", "method", "repeat", sort=False)
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "applied-held-out", "caption": "The log density of a held-out sample of *E. coli*, averaged over five folds. Higher is better. The level lines are the methods that need no number of factors."}, "image": {"alt": "As factors are added, the curve of factor analysis rises, stops short of both level lines, and then plunges. That of PCA rises steadily, and ends between the two level lines, below that of the sparse model."}}
 density = folds.mean(axis=1)
@@ -307,11 +306,11 @@ digits = {"RMSE": 3, "log density": 3, "R-hat": 2, "seconds": 0}
 validation.round(digits)
 
 # %% [markdown]
-# As R-hat shows, no chain here has explored the posterior. Each keeps to one set of
-# features, so it pays to average several. Eight features
-# give a better density than three, but with one chain 50 and eight are about level. We
-# take the row with the best log density. Note that its bound is low enough to be
-# reached, so the model that we test is in effect finite.
+# As R-hat shows, these chains are far from having explored the posterior. Each keeps to
+# one set of features, so it pays to average several. Eight features give a better
+# density than three, but with one chain 50 and eight are about level. We take the row
+# with the best log density. Note that its bound is low enough to be reached, so the
+# model that we test is in effect finite.
 #
 # Two more baselines join it. One has ten real factors in place of the binary ones. The
 # other has the offsets alone, but with errors whose skew and tails (a Johnson $S_U$
@@ -344,7 +343,8 @@ assert gains["offsets, skewed errors"] > 0.8 * gains["binary features"] > 0
 # %% [markdown]
 # ## What we found
 #
-# The talk shows a picture and gives no scores, so there is no figure to match.
+# The talk shows a picture. It gives no scores and ranks no methods, so there is no
+# figure to match and no claim to judge.
 #
 # - **On the tumours, the model works as the slide shows.** Overlapping blocks explain
 #   {glue:text}`applied_explained` of the variance, and some of the patients' features

@@ -144,3 +144,15 @@ def test_the_gradient_agrees_with_finite_differences(form, finite_differences):
         point = np.append(start[:-1], sign * start[-1])
         numerical = finite_differences(lambda x: log_factor(x, line)[0], point)
         assert_allclose(log_factor(point, line)[1], numerical, atol=1e-6)
+
+
+def test_warm_up_leaves_a_state_from_which_every_usual_step_diverges():
+    rng, prior = np.random.default_rng(0), make_prior(SHORT_LINE[0], 3, MOMENT, CENTRE)
+    state = draw_state(1, rng, prior)
+    rows = draw_data(rng, state, prior)
+    rows = rows._replace(Y=300 * rows.Y)
+    for is_warming in (False, True):
+        tuning = Tuning(0.3, np.array([0.1]), 0, is_warming)
+        new = (sampler.step(rng, state, rows, prior, tuning) for _ in range(20))
+        n_moves = sum(not np.array_equal(each.values, state.values) for each in new)
+        assert n_moves > 10 if is_warming else n_moves < 2

@@ -72,9 +72,9 @@ def completion_gains(results: pd.DataFrame, dataset: str = FULL) -> list[Gain]:
 
 CLAIMS = (
     Claim(
-        "The faces' network has 3 hidden layers, of about 70 units each.", shape_gains
+        "The faces' network has 3 hidden layers, of about 70 units each", shape_gains
     ),
     Claim(
-        "The network completes a face better than the mean face does.", completion_gains
+        "The network completes a face better than the mean face does", completion_gains
     ),
 )

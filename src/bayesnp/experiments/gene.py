@@ -144,19 +144,19 @@ def _beats(
 
 CLAIMS = (
     Claim(
-        "On 50 genes, the regression network beats the LMC, CMOGP and SLFM.",
+        "On 50 genes, the regression network beats the LMC, CMOGP and SLFM",
         partial(_beats, _SMALL, NETWORKS, ["LMC", "CMOGP", "SLFM"]),
     ),
     Claim(
-        "On 1,000 genes, the regression network beats the sparse convolved models.",
+        "On 1,000 genes, the regression network beats the sparse convolved models",
         partial(_beats, _LARGE, NETWORKS, ["MFITC", "MPITC", "MDTC"]),
     ),
     Claim(
-        "On 50 genes, the convolved model beats the LMC and SLFM.",
+        "On 50 genes, the convolved model beats the LMC and SLFM",
         partial(_beats, _SMALL, ["CMOGP"], ["LMC", "SLFM"]),
     ),
     Claim(
-        "On 1,000 genes, the regression network does better by VB than by MCMC.",
+        "On 1,000 genes, the regression network does better by VB than by MCMC",
         partial(_beats, _LARGE, [VB], [MCMC]),
     ),
 )

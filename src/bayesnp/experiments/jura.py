@@ -160,15 +160,13 @@ def _slower(results: pd.DataFrame, slow: str, quick: Sequence[str]) -> list[Gain
 
 
 CLAIMS = (
+    Claim("On the soil data, the regression network has the least error", _least_error),
     Claim(
-        "On the soil data, the regression network has the least error.", _least_error
-    ),
-    Claim(
-        "The regression network takes longer to fit than the variational SLFM.",
+        "The regression network takes longer to fit than the variational SLFM",
         partial(_slower, slow="GPRN (VB)", quick=["SLFM (VB)"]),
     ),
     Claim(
-        "The variational SLFM takes longer to fit than the exact models.",
+        "The variational SLFM takes longer to fit than the exact models",
         partial(_slower, slow="SLFM (VB)", quick=["SLFM", "ICM", "CMOGP"]),
     ),
 )

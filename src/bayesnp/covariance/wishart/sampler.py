@@ -46,6 +46,7 @@ THETA_STD = 2.0
 _TRAJECTORY_TIME, _TARGET_ACCEPTANCE = 3.0, 0.7
 # A Σ that is nearly singular needs short steps. Where U is small, many are cheap.
 _FEWEST_STEPS, _MOST_STEPS, _STEPS_TIMES_ENTRIES = 24, 150, 120_000
+_RETRIES, _HOPELESS = 5, 1e-3
 # The gap between exact roots, in θ's widths; and the widest that still interpolates.
 _SPACING, _MAX_WIDTH = 4.0, 0.15
 # The gaps in a line, if its roots must be made afresh and if they can be kept.
@@ -72,7 +73,7 @@ class Tuning(NamedTuple):
     step_size: float
     widths: Array
     n_adapted: int
-    is_warming: bool = False  # The root may still change its form.
+    is_warming: bool = False  # The root may change its form, and a move be retried.
 
 
 def initialise(rng: Rng, rows: Rows, prior: Prior) -> tuple[State, Tuning]:
@@ -99,6 +100,13 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
     # Now and then a short step, to leave places where Σ is nearly singular.
     step_size = tuning.step_size * 1.5 * np.sqrt(rng.random())
     point, acceptance, rise, slope = follow(rng, start, line, step_size, n_steps)
+    # A start or a new row can leave Σ so near singular that every such step diverges.
+    # Warm-up need not keep the posterior, so it may try again with shorter ones.
+    chance = acceptance
+    for _ in range(_RETRIES if tuning.is_warming else 0):
+        if chance < _HOPELESS:
+            step_size /= 4
+            point, chance, rise, _ = follow(rng, start, line, step_size, n_steps)
     if not np.array_equal(point, start):
         n, rest = len(state.scale), line.units * point[state.whitened.size :]
         distance = fold(rest[-1], line.length)[0] - start[-1] * line.units[-1]
