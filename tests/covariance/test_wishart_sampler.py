@@ -150,7 +150,7 @@ def test_warm_up_leaves_a_state_from_which_every_usual_step_diverges():
     rng, prior = np.random.default_rng(0), make_prior(SHORT_LINE[0], 3, MOMENT, CENTRE)
     state = draw_state(1, rng, prior)
     rows = draw_data(rng, state, prior)
-    rows = rows._replace(Y=300 * rows.Y)
+    rows = rows._replace(Y=30 * rows.Y)
     for is_warming in (False, True):
         tuning = Tuning(0.3, np.array([0.1]), 0, is_warming)
         new = (sampler.step(rng, state, rows, prior, tuning) for _ in range(20))

@@ -170,6 +170,7 @@ EXPERIMENT = Experiment(
     run=run,
     quick_tasks=[Task("PERIODIC", method, 0) for method in BASELINES],
     quick_tolerance=1e-3,
+    quick_sampled={Task("PERIODIC", "WP", 0): {"forecast_loglik": 15, "mse": 0.02}},
     claims=CLAIMS,
     prepare=prepare,
     cost=lambda task: COSTS.get(stretch(task)[0], 0) * stretch(task)[1],

@@ -1,7 +1,7 @@
 """Why some of EQUITY's figures differ: the same scores, under other protocols.
 
-These were run after the table, and none of them feeds it. On "history" a task gives an
-MSE, and on "forecasts" the log likelihood of rows 201–400, as in ``volatility``.
+On "history" a task gives an MSE, and on "forecasts" the log likelihood of rows 201–400,
+as in ``volatility``.
 
 ``MGARCH every N``
     A fresh search before every N rows, where the table refines one maximum daily.

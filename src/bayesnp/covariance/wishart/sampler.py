@@ -101,12 +101,13 @@ def step(rng: Rng, state: State, rows: Rows, prior: Prior, tuning: Tuning) -> St
     step_size = tuning.step_size * 1.5 * np.sqrt(rng.random())
     point, acceptance, rise, slope = follow(rng, start, line, step_size, n_steps)
     # A start or a new row can leave Σ so near singular that every such step diverges.
-    # Warm-up need not keep the posterior, so it may try again with shorter ones.
+    # Warm-up need not keep the posterior, so it may try again with shorter ones. The
+    # interpolation is poor there too, so the second test then asks only for a gain.
     chance = acceptance
     for _ in range(_RETRIES if tuning.is_warming else 0):
         if chance < _HOPELESS:
             step_size /= 4
-            point, chance, rise, _ = follow(rng, start, line, step_size, n_steps)
+            point, chance, *_ = follow(rng, start, line, step_size, n_steps)
     if not np.array_equal(point, start):
         n, rest = len(state.scale), line.units * point[state.whitened.size :]
         distance = fold(rest[-1], line.length)[0] - start[-1] * line.units[-1]
