@@ -49,6 +49,7 @@ parts:
       - file: notebooks/nonparametrics/covariance
         sections:
           - file: notebooks/nonparametrics/covariance_table
+          - file: notebooks/nonparametrics/covariance_table_gaps
       - file: notebooks/nonparametrics/gprn
         sections:
           - file: notebooks/nonparametrics/gprn_table

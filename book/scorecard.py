@@ -1,7 +1,8 @@
 # %% [markdown]
 # # Scorecard
 #
-# Do the talks' results reproduce? Their figures mostly do. Their claims fare less well.
+# Do the talks' results reproduce? Their figures mostly do. Of their claims, about half
+# hold, a few fail, and the rest are more than the data can decide.
 #
 # ## The claims
 #
@@ -31,8 +32,7 @@ claims[["verdict", "experiment"]]
 
 # %% [markdown]
 # Of these {glue:text}`n_claims` claims, {glue:text}`n_holds` hold and
-# {glue:text}`n_fails` fail. Of the other {glue:text}`n_cannot_tell`, the data are too
-# few to tell.
+# {glue:text}`n_fails` fail. Of the other {glue:text}`n_cannot_tell`, we cannot tell.
 #
 # ## The figures
 
@@ -74,18 +74,17 @@ assert counts.to_numpy().sum() == len(scores)
 # %% tags=["remove-cell"]
 from myst_nb import glue
 
-pd.set_option("display.max_rows", None)
+glue("n_claims", str(len(claims)), display=False)
+for verdict in ORDER:
+    count = claims["verdict"].eq(verdict).sum()
+    glue(f"n_{verdict.replace(' ', '_')}", str(count), display=False)
 glue("comparable", str(counts.iloc[:, :3].sum(axis=None)), display=False)
 for verdict, count in counts.sum().items():
     glue(verdict.replace(" ", "_"), str(count), display=False)
-skulls = experiments.load_results("skulls", "../results")
-skulls = skulls.set_index(["metric", "method", "repeat"])["value"]["log_density"]
-gain = skulls["PYDT"] - skulls["KDE"]
-glue("skulls_won", f"{(gain > 0).sum()} of {len(gain)}", display=False)
-glue("skulls_gain", f"{gain.mean():.2f}", display=False)
 worse = scores[scores["verdict"] == "worse"]
-assert worse["method"].str.startswith("GPRN").sum() == len(worse) - 1
-assert worse.loc[worse["method"] == "SPGPC", "dataset"].tolist() == ["ringnorm"]
+assert worse["dataset"].tolist() == ["ringnorm", *["JURA"] * (len(worse) - 1)]
+shares = claims["verdict"].value_counts(normalize=True)
+assert 0.4 < shares["holds"] < 0.6 and shares["fails"] < 0.25
 
 # %% [markdown]
 # **What reproduces.** Of the {glue:text}`comparable` figures that can be compared,
@@ -94,10 +93,11 @@ assert worse.loc[worse["method"] == "SPGPC", "dataset"].tolist() == ["ringnorm"]
 # compared, mostly because we lack the authors' data.
 #
 # **What does not.** We do worse on {glue:text}`worse`: one is a sparse classifier's,
-# and the rest are the regression network's, on markets and on soil. We do not find
-# [three layers of 70 units](../notebooks/nonparametrics/deep_sparse.ipynb) in the
-# faces. And on real returns, the Wishart process
-# [forecasts no better than GARCH](../notebooks/nonparametrics/covariance_table.ipynb).
+# and the rest are variational models' on soil. Each figure that is worse or better has
+# a cause, or a plain admission that we found none, on a page beside its table: for
+# [the classifiers](../notebooks/nonparametrics/gpc_table_gaps.ipynb),
+# [the markets](../notebooks/nonparametrics/covariance_table_gaps.ipynb) and
+# [the soil](../notebooks/nonparametrics/gprn_table_gaps.ipynb).
 #
 # **What the talks do not say.** Simple baselines are hard to beat. One Gaussian gets
 # most of [the diffusion trees' gain](../notebooks/nonparametrics/hierarchies.ipynb),
@@ -110,48 +110,61 @@ assert worse.loc[worse["method"] == "SPGPC", "dataset"].tolist() == ["ringnorm"]
 # This page is generated from the stored results, which `make reproduce` computes afresh
 # from the raw data.
 #
-# ## The rule
+# ## The rules
 #
-# | Verdict | Meaning |
+# A claim is a list of *gains*, each of which is positive if the slide is right. A gain
+# is a mean of paired differences, over data sets, splits, seeds or blocks of days, with
+# Student's 95% interval. Where splits share their rows, the interval is widened for
+# that {cite:p}`nadeau2003`.
+#
+# | A claim | Meaning |
+# |---|---|
+# | holds | Every gain's interval lies above zero |
+# | fails | One lies below zero, even when widened so that they all share the 5% |
+# | cannot tell | Neither |
+#
+# | A figure is | Meaning |
 # |---|---|
 # | reproduced | Our mean is within the metric's tolerance of the talk's figure |
 # | better, worse | It is outside the tolerance, on that side |
 # | not comparable | The data differ, or the figure is a time or a network's shape |
 #
-# Each tolerance was fixed before its experiment was first run. Kernels, priors and
-# seeds were settled on simulations and training rows, and never by a test score. There
-# are three exceptions, each settled after an earlier version had been scored:
+# Each tolerance was fixed before its experiment was first run. The claims' wording and
+# their rule were fixed before the stored runs, but after earlier ones had been seen.
+# Kernels, priors and seeds were settled on simulations and training rows, and never by
+# a test score. These choices were made after an earlier version had been scored, each
+# for a reason that its page gives:
 #
-# - [JURA's VB rows][jura] use the authors' kernel search.
+# - The regression network's variational rows use the authors' search, on
+#   [soil](../notebooks/nonparametrics/gprn_table.ipynb) and on
+#   [markets](../notebooks/nonparametrics/covariance_table_gaps.ipynb). On markets, its
+#   MSE is compared on the rows that their code scores.
+# - On soil, [the starred rows](../notebooks/nonparametrics/gprn_table_gaps.ipynb) are
+#   standardised, and the variational SLFM has no node noise.
 # - [GENE](../notebooks/nonparametrics/gprn_table.ipynb#which-replicate) is tested on
 #   its third replicate, since the second has a faulty array. Both are printed.
 # - The moving average (EWMA) chooses its decay from a starting covariance that has not
 #   seen the rows that it forecasts.
 #
-# [jura]:
-# ../notebooks/nonparametrics/gprn_table.ipynb#the-best-bound-is-not-the-best-map
-#
 # ## The experiments
 #
-# - `gpc` is the slide "Some Comparisons". See
-#   [the table](../notebooks/nonparametrics/gpc_table.ipynb) and
-#   [its gaps](../notebooks/nonparametrics/gpc_table_gaps.ipynb).
+# - `gpc` is the slide "Some Comparisons", and `gpc-sparsity` varies its sizes. See
+#   [the table](../notebooks/nonparametrics/gpc_table.ipynb).
 # - `ihmm` and `ibp` compare samplers, on slides that print no figures. See
 #   [Time series](../notebooks/nonparametrics/time_series.ipynb) and
 #   [Sparse matrices](../notebooks/nonparametrics/sparse_matrices.ipynb).
 # - `ibp-applications` scores the buffet's models on
-#   [genes, patients and films](../notebooks/nonparametrics/sparse_applications.ipynb),
-#   for which the slides print no figures either.
-# - `faces` is the deep network's "3 hidden layers, 70 units per layer". **We do not
-#   reproduce it.** No shape is better or worse than another, so its four figures count
-#   as not comparable. See
+#   [genes and films](../notebooks/nonparametrics/sparse_applications.ipynb), of which
+#   the slides print no figures and make no claim.
+# - `faces` is the deep network's "3 hidden layers, 70 units per layer". No shape is
+#   better or worse than another, so its four figures count as not comparable. See
 #   [Deep sparse graphical models](../notebooks/nonparametrics/deep_sparse.ipynb).
 # - `skulls` is the diffusion trees' results slide. That is a plot, of data that are not
-#   public, so it adds no figure to the count. On other skulls, the PYDT beats a kernel
-#   density estimate on {glue:text}`skulls_won` splits, by {glue:text}`skulls_gain` nats
-#   a skull. See [Hierarchies](../notebooks/nonparametrics/hierarchies.ipynb).
+#   public, so we test its claims on other skulls. See
+#   [Hierarchies](../notebooks/nonparametrics/hierarchies.ipynb).
 # - `volatility` is the Wishart process's results and the network's EXCHANGE and EQUITY
-#   rows. See [the forecasts](../notebooks/nonparametrics/covariance_table.ipynb).
+#   rows, and `volatility-gaps` varies their protocol. See
+#   [the forecasts](../notebooks/nonparametrics/covariance_table.ipynb).
 # - `gene` and `jura` are the rest of
 #   [the network's table](../notebooks/nonparametrics/gprn_table.ipynb).
 #

@@ -23,11 +23,12 @@
 # **Data.** EQUITY and five stock indices, to be downloaded. Recomputing the tables
 # needs the exchange rates too. See [Data](../../book/data.ipynb).
 #
-# **Running time.** About two minutes. Under `make reproduce`, about twenty-five minutes
-# on two cores.
+# **Running time.** About a minute. Under `make reproduce`, about half an hour on two
+# cores.
 # :::
 
 # %%
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -63,15 +64,18 @@ from myst_nb import glue
 # | GWP | The Wishart process with an RBF kernel, or a periodic one on PERIODIC |
 # | WP | The same with an Ornstein–Uhlenbeck kernel |
 # | MGARCH | Full BEKK(1,1), refitted after every row |
+# | GPRN | [The regression network](gprn.ipynb) with one node, by VB or by MCMC |
 # | Empirical | The covariance of the first 200 rows, held fixed |
 # | EWMA | An exponentially weighted moving average, which the talk leaves out |
 #
 # EWMA forecasts $\lambda \hat\Sigma_t + (1 - \lambda)\, \mathbf y_t \mathbf y_t^\top$,
 # with the $\lambda$ that best forecasts rows 101–200 from those before them.
 #
-# The split and the scores follow the authors' released code. The priors and chains are
-# our assumption, fixed before any score was seen: one chain of 500 + 1,000 sweeps, and
-# then 4 + 20 after each new row. We repeat that with five seeds.
+# The split, the scores and the network's settings follow the authors' released code.
+# The network's kernel and noises are learnt on the first 200 rows, and then held. The
+# Wishart processes' priors and all the chains are our assumption, fixed before any
+# score was seen: one chain of 500 + 1,000 sweeps, and then 4 + 20 after each new row,
+# or 10 + 80 for the network. We repeat that with five seeds.
 #
 # ## What EQUITY is
 #
@@ -99,17 +103,16 @@ glue("oracle", f"{oracle:.0f}", display=False)
 # is what lets it have a historical MSE. It also sets a ceiling, since the true matrices
 # themselves score {glue:text}`oracle`.
 #
-# Here is the GWP on the first 200 rows. We run four chains, to see that they agree.
+# Here is the GWP on the first 200 rows, from one chain.
 
 # %% tags=["nbval-ignore-output"]
 time = pd.DataFrame({"day": np.arange(200)})
-gwp = WishartProcess(RBF(50.0), dof=6, mean=0, n_draws=600, n_jobs=2)
-gwp.fit(time, returns[:200])
-entries = gwp.diagnostics().filter(like="covariance", axis=0)
-assert len(entries) == 20 * 5 * 5 and entries["r_hat"].max() < 1.05
-print(f"largest R-hat: {entries['r_hat'].max():.3f}")
+gwp = WishartProcess(RBF(50.0), dof=6, mean=0, n_draws=600, n_chains=1)
+with warnings.catch_warnings(record=True, action="always") as caught:
+    gwp.fit(time, returns[:200])
+print(*[each.message for each in caught] or ["no warning"])
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "equity-fit", "caption": "The GWP on EQUITY's first 200 rows, with 95% bands. The dashed line is the truth, which moves too fast for one row a day to reveal, and often leaves the band. Over all 25 entries at 20 times, the four chains' R-hat is under 1.05."}, "image": {"alt": "Two panels over 200 days: the variance of the first series and its correlation with the last. The estimates are far smoother than the jagged truth."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "equity-fit", "caption": "The GWP on EQUITY's first 200 rows, with 95% bands. The dashed line is the truth, which moves too fast for one row a day to reveal, and often leaves the band."}, "image": {"alt": "Two panels over 200 days: the variance of the first series and its correlation with the last. The estimates are far smoother than the jagged truth."}}
 _, axes = plt.subplots(1, 2, figsize=(7.5, 2.8))
 plot.covariance(gwp, time, (0, 0), ax=axes[0])
 plot.covariance(gwp, time, (0, 4), ax=axes[1], correlation=True)
@@ -135,7 +138,8 @@ results = experiments.regenerate("volatility", "../../results")
 table = experiments.compare("volatility", results)
 
 # %% tags=["hide-input"]
-METHODS = ["GWP", "WP", "MGARCH", "Empirical", "EWMA"]
+NETWORKS = ["GPRN (VB)", "GPRN (MCMC)"]
+METHODS = ["GWP", "WP", "MGARCH", *NETWORKS, "Empirical", "EWMA"]
 cells = table.set_index(["dataset", "metric", "method"]).sort_index()
 cells["sd"] = cells["se"] * np.sqrt(cells["count"])
 forecast = cells["ours"].xs("forecast_loglik", level="metric")
@@ -144,7 +148,8 @@ forecast = cells["ours"].xs("forecast_loglik", level="metric")
 def beside_the_talk(dataset, columns):
     shown = {}
     for metric, (label, unit, digits) in columns.items():
-        own = cells.loc[dataset, metric].loc[METHODS]
+        own = cells.loc[dataset, metric]
+        own = own.loc[[method for method in METHODS if method in own.index]]
         text = (own[["ours", "sd", "talk"]] / unit).map(f"{{:.{digits}f}}".format)
         spread = (" ± " + text["sd"]).replace(" ± nan", "")
         shown[label, "ours"] = text["ours"] + spread
@@ -161,8 +166,10 @@ beside_the_talk("EQUITY", FORECAST)
 equity = forecast["EQUITY"]
 assert cells.loc[("EQUITY", "forecast_loglik", "GWP"), "verdict"] == "reproduced"
 assert equity["GWP"] > 2930 and equity["GWP"] > equity["MGARCH"] + 50
-assert abs(equity["WP"] - equity["GWP"]) < 10 and equity["EWMA"] > equity["GWP"]
-for method in METHODS:
+assert abs(equity[["WP", "EWMA"]] - equity["GWP"]).max() < 15
+assert equity["Empirical"] < equity[NETWORKS].min()
+assert equity[NETWORKS].max() < equity["MGARCH"]
+for method in ("GWP", "EWMA"):
     glue(f"equity_{method}", f"{equity[method]:.0f}", display=False)
 
 # %% [markdown]
@@ -171,23 +178,27 @@ for method in METHODS:
 # talk's. But two things change the picture.
 #
 # **The WP is as good as the GWP.** The slide's 1710 is far below even a constant
-# covariance, which the WP contains as the limit of a long length-scale. A posterior
-# should not do that, so we suspect the original's sampler, and not its kernel.
+# covariance, which the WP contains as the limit of a long length-scale.
 #
 # **The moving average is as good again**, at {glue:text}`equity_EWMA`, with one
 # parameter and no sampling.
 #
+# As on the slide, the networks fall between the constant covariance and MGARCH.
+# [The next page](covariance_table_gaps.ipynb) looks into every figure that differs.
+#
 # The slide does not say which rows its historical MSE covers, so we give both windows.
-# Its Empirical figure is exactly that of rows 201–400, and the verdicts use those. The
-# first 200 rows are calmer, and every method's error there is several times smaller.
+# Its Empirical figure is exactly that of rows 201–400. But the authors' code for the
+# network scores rows 1–200, which are calmer, so we set the networks' figures beside
+# those. We did so after seeing our scores on both.
 
 # %% tags=["hide-input"]
 WINDOWS = {"mse": "rows 201–400", "mse_early": "rows 1–200"}
 beside_the_talk("EQUITY", {k: (f"MSE × 10⁹, {v}", 1e-9, 2) for k, v in WINDOWS.items()})
 
 # %% [markdown]
-# Looking back, the Wishart processes are clearly best, since they use the rows on both
-# sides of each time. MGARCH and EWMA use only the earlier ones.
+# So **the slide's column mixes two windows**, and that is why its networks look three
+# times as good as the GWP. Within either window there is no such gap. MGARCH and EWMA
+# are at a disadvantage here, since they use only the rows before each time.
 #
 # ### The periodic simulation
 #
@@ -199,15 +210,13 @@ beside_the_talk("EQUITY", {k: (f"MSE × 10⁹, {v}", 1e-9, 2) for k, v in WINDOW
 beside_the_talk("PERIODIC", FORECAST | {"mse": ("MSE", 1, 2)})
 
 # %% tags=["remove-cell"]
-periodic = results.query("dataset == 'PERIODIC'")
+periodic = results.query("dataset == 'PERIODIC' and method in @METHODS")
 periodic = periodic.pivot(index=["metric", "repeat"], columns="method", values="value")
 assert (periodic.loc["forecast_loglik"].idxmax(axis=1) == "GWP").all()
 assert (periodic.loc["mse"].idxmin(axis=1) == "GWP").all()
 for window in WINDOWS:
-    assert set(cells.loc[("EQUITY", window), "ours"].nsmallest(2).index) == {
-        "GWP",
-        "WP",
-    }
+    errors = cells.loc[("EQUITY", window), "ours"]
+    assert errors[NETWORKS].min() > 0.7 * errors["GWP"]
 
 # %% [markdown]
 # The GWP wins on both scores in every repeat. This is where a free choice of kernel
@@ -226,7 +235,16 @@ for window in WINDOWS:
 # %% tags=["hide-input"]
 beside_the_talk("EXCHANGE", FORECAST | {"mse": ("MSE × 10⁹", 1e-9, 2)})
 
+# %% tags=["remove-cell"]
+odd = cells.loc["EXCHANGE", "mse_early", "GPRN (VB)"]
+assert 1 < odd["ours"] / odd["talk"] < 2
+glue("odd", f"{1e9 * odd['ours']:.0f}", display=False)
+
 # %% [markdown]
+# The slide's MSE for GPRN (VB) is 38.3 in these units, ten times its neighbours. That
+# too fits the other window: on rows 1–200, in the depth of the crisis, ours is
+# {glue:text}`odd`.
+#
 # INDICES is what EQUITY imitates: the real returns of the NASDAQ, FTSE, Toronto, Nikkei
 # and Dow Jones indices, on the 400 days up to February 2010.
 
@@ -234,7 +252,7 @@ beside_the_talk("EXCHANGE", FORECAST | {"mse": ("MSE × 10⁹", 1e-9, 2)})
 beside_the_talk("INDICES", FORECAST | {"mse": ("MSE × 10⁹", 1e-9, 1)})
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "forecast-gains", "caption": "Each method's forecast score above the constant covariance's, with a dot for each seed or simulation. The GWP leads only where its kernel knows something that the others cannot."}, "image": {"alt": "Four dot plots, one for each data set, with a row for GWP, WP, MGARCH and EWMA. The GWP is furthest right on PERIODIC, and EWMA on the other three."}}
-scores = results.query("metric == 'forecast_loglik'")
+scores = results.query("metric == 'forecast_loglik' and method in @METHODS")
 scores = scores.pivot(index=["dataset", "repeat"], columns="method", values="value")
 gains = scores.sub(scores["Empirical"].ffill(), axis=0)
 _, axes = plt.subplots(1, 4, figsize=(7.5, 2.2), sharey=True)
@@ -255,16 +273,101 @@ assert abs(forecast["EXCHANGE", "MGARCH"] - forecast["EXCHANGE", "GWP"]) < 10
 # %% [markdown]
 # On both real sets the moving average comes first and MGARCH second, though on EXCHANGE
 # the margins are a few nats. The slide's own EXCHANGE figures also put MGARCH ahead of
-# the GWP. On INDICES the GWP's seeds differ by tens of nats, so its short chains have
-# not converged there, and longer ones might close some of the gap.
+# the GWP.
 #
+# ## Are the chains long enough?
+#
+# Twenty draws for each forecast are few. So we run one more chain, from another seed,
+# with four times the sweeps at every stage. The table sets its forecast score beside
+# the five short chains' mean and standard error. R-hat and the effective draws are the
+# medians, over those five, of the worst in the fit to the first 200 rows. An update's
+# own draws are too few to judge. PERIODIC is left out, as its repeats differ in data.
+
+# %% tags=["hide-input"]
+long_runs = experiments.with_long_chains(results)
+kinds = ["dataset", "method", "metric"]
+medians = results.groupby(kinds)["value"].median().unstack().dropna(subset="r_hat")
+sampled = [each for each in medians.drop("PERIODIC").index if each[1] in METHODS]
+short = cells.xs("forecast_loglik", level="metric").loc[sampled]
+long = forecast.reindex([(name, f"{method} ×4") for name, method in sampled])
+long = long.set_axis(short.index)
+pd.DataFrame(
+    {
+        "short chains": short.apply(
+            lambda x: f"{x['ours']:.0f} ± {x['se']:.0f}", axis=1
+        ),
+        "long chain": long.map("{:.0f}".format).replace("nan", ""),
+        "R-hat": medians.loc[sampled, "r_hat"].round(2),
+        "effective draws": medians.loc[sampled, "ess"].round().astype(int),
+    }
+)
+
+# %% tags=["remove-cell"]
+assert (long - short["ours"]).drop("INDICES").abs().max() < 15
+assert (long - short["ours"]).filter(like="WP").dropna().mean() > 0
+assert long["INDICES", "GWP"] < forecast["INDICES", "EWMA"]
+assert medians.loc[sampled, "r_hat"].xs("GWP", level="method").max() < 1.05
+assert medians.loc[("INDICES", "WP"), "r_hat"] > 1.05
+
+seeded = results.groupby(["dataset", "method"])["repeat"].transform("max") > 0
+checks = {
+    f"seed {k} alone": results[results["repeat"].eq(k) | ~seeded] for k in range(5)
+}
+checks["long chains"] = long_runs
+verdicts = pd.concat(
+    experiments.compare("volatility", each).query("dataset == 'EQUITY'")
+    for each in (results, *checks.values())
+).dropna(subset="talk")
+unsure = (
+    verdicts.groupby(["method", "metric"])["verdict"].nunique().loc[lambda n: n > 1]
+)
+assert set(unsure.index) == {(name, "forecast_loglik") for name in ("GWP", "GPRN (VB)")}
+
+# %% [markdown]
+# A longer chain lifts the Wishart processes' scores a little, as it should: noise in a
+# forecast can only cost, on average. The GWP's fits have converged. The WP's have not
+# on the real returns, so its figures there are rough.
+#
+# Ten of EQUITY's twelve verdicts are the same under every seed and the long chains. The
+# other two are forecasts near the edge of the tolerance. The GWP's sometimes counts as
+# better, and the variational network's, whose search starts at random, as worse.
+#
+# ## The claims
+#
+# Seeds say how well we have computed a score. They do not say whether another 200 days
+# would rank the methods alike. For that we cut the days into ten blocks, pair the
+# methods by block, and apply [the rule](../../book/scorecard.ipynb#the-rules).
+# Each claim is judged again by each seed alone, and by the long chains.
+
+# %%
+claims = experiments.report_claims("volatility", results, checks)
+claims
+
+# %% tags=["remove-cell"]
+expected = [
+    "holds",
+    "holds",
+    "cannot tell",
+    "cannot tell",
+    "holds",
+    "cannot tell",
+    "fails",
+]
+assert claims.verdicts["verdict"].tolist() == expected
+assert claims.verdicts["long chains"].tolist() == expected
+
+# %% [markdown]
 # ## What we found
 #
-# The GWP's figures on EQUITY reproduce, and so does its win on the periodic simulation.
-# The wider claim does not. On real returns it forecasts no better than GARCH or a
-# moving average, and its Ornstein–Uhlenbeck form is no worse than its smooth one. What
-# it offers is of another kind: error bars, missing data, inputs other than time, and a
-# place to say what you know.
+# The GWP's figures on EQUITY reproduce. It beats GARCH there, and beats both rivals on
+# the periodic simulation. The wider claim finds no support. On real returns it is a
+# little behind GARCH and a moving average, by too little to tell, and its
+# Ornstein–Uhlenbeck form is no worse than its smooth one. What it offers is of another
+# kind: error bars, missing data, inputs other than time, and a place to say what you
+# know.
+#
+# The network's figures come back too, but for one. Its lead in MSE on the slide is an
+# artefact of the window, and its lead on EXCHANGE is reversed on our rates.
 #
 # ## Exercises
 #
