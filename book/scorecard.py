@@ -138,7 +138,11 @@ assert 0.4 < shares["holds"] < 0.6 and shares["fails"] < 0.25
 # - The regression network's variational rows use the authors' search, on
 #   [soil](../notebooks/nonparametrics/gprn_table.ipynb) and on
 #   [markets](../notebooks/nonparametrics/covariance_table_gaps.ipynb). On markets, its
-#   MSE is compared on the rows that their code scores.
+#   MSE is compared on the rows that their code scores, and we assume the same rows for
+#   the sampled network on EQUITY.
+# - The Wishart process retries a diverging move in warm-up, since
+#   [a stranded chain](../notebooks/nonparametrics/covariance_table.ipynb#the-protocol)
+#   had ruined some forecasts.
 # - On soil, [the starred rows](../notebooks/nonparametrics/gprn_table_gaps.ipynb) are
 #   standardised, and the variational SLFM has no node noise.
 # - [GENE](../notebooks/nonparametrics/gprn_table.ipynb#which-replicate) is tested on

@@ -37,6 +37,7 @@ from scipy import stats
 
 from bayesnp import datasets, experiments, plot
 from bayesnp.covariance import ExponentiallyWeightedCovariance, WishartProcess
+from bayesnp.experiments.volatility_claims import lead
 from bayesnp.kernels import RBF
 
 plot.use_style()
@@ -75,7 +76,9 @@ from myst_nb import glue
 # The network's kernel and noises are learnt on the first 200 rows, and then held. The
 # Wishart processes' priors and all the chains are our assumption, fixed before any
 # score was seen: one chain of 500 + 1,000 sweeps, and then 4 + 20 after each new row,
-# or 10 + 80 for the network. We repeat that with five seeds.
+# or 10 + 80 for the network. We repeat that with five seeds. One thing was mended after
+# a score: on INDICES a new row could strand the GWP's chain, at a cost of thousands of
+# nats, so its warm-up now retries a diverging move with shorter steps.
 #
 # ## What EQUITY is
 #
@@ -188,17 +191,19 @@ for method in ("GWP", "EWMA"):
 #
 # The slide does not say which rows its historical MSE covers, so we give both windows.
 # Its Empirical figure is exactly that of rows 201–400. But the authors' code for the
-# network scores rows 1–200, which are calmer, so we set the networks' figures beside
-# those. We did so after seeing our scores on both.
+# variational network scores rows 1–200, which are calmer, so we set its figure beside
+# those. Their sampler is not released. That it used those rows here, though not on
+# EXCHANGE, is our assumption from the size of its figures. We chose all this after
+# seeing our scores on both windows.
 
 # %% tags=["hide-input"]
 WINDOWS = {"mse": "rows 201–400", "mse_early": "rows 1–200"}
 beside_the_talk("EQUITY", {k: (f"MSE × 10⁹, {v}", 1e-9, 2) for k, v in WINDOWS.items()})
 
 # %% [markdown]
-# So **the slide's column mixes two windows**, and that is why its networks look three
-# times as good as the GWP. Within either window there is no such gap. MGARCH and EWMA
-# are at a disadvantage here, since they use only the rows before each time.
+# So **the slide's column appears to mix two windows**, which would be why its networks
+# look three times as good as the GWP. Within either window there is no such gap. MGARCH
+# and EWMA are at a disadvantage here, since they use only the rows before each time.
 #
 # ### The periodic simulation
 #
@@ -307,7 +312,15 @@ assert (long - short["ours"]).drop("INDICES").abs().max() < 15
 assert (long - short["ours"]).filter(like="WP").dropna().mean() > 0
 assert long["INDICES", "GWP"] < forecast["INDICES", "EWMA"]
 assert medians.loc[sampled, "r_hat"].xs("GWP", level="method").max() < 1.05
-assert medians.loc[("INDICES", "WP"), "r_hat"] > 1.05
+rough = medians.loc[sampled, "r_hat"].drop("EQUITY").drop("GWP", level="method")
+assert rough.min() > 1.05
+own = results.query("dataset == 'INDICES' and method == 'GWP'")
+own = own.pivot(index="repeat", columns="metric", values="value")
+blocks, totals = own.filter(like="forecast_loglik@"), own["forecast_loglik"]
+shortfall = (blocks.median() - blocks).max(axis=1)
+assert shortfall.idxmax() == totals.idxmin() and shortfall.max() > 50
+glue("lost", f"{shortfall.max():.0f}", display=False)
+glue("others", f"{totals.drop(totals.idxmin()).mean():.0f}", display=False)
 
 seeded = results.groupby(["dataset", "method"])["repeat"].transform("max") > 0
 checks = {
@@ -325,8 +338,10 @@ assert set(unsure.index) == {(name, "forecast_loglik") for name in ("GWP", "GPRN
 
 # %% [markdown]
 # A longer chain lifts the Wishart processes' scores a little, as it should: noise in a
-# forecast can only cost, on average. The GWP's fits have converged. The WP's have not
-# on the real returns, so its figures there are rough.
+# forecast can only cost, on average. INDICES shows the risk of short updates. One seed
+# lost {glue:text}`lost` nats there in twenty days, and the other four average
+# {glue:text}`others`. The GWP's first fits pass the test of R-hat. On the real returns
+# the WP's and the sampled network's do not, so their figures there are rough.
 #
 # Ten of EQUITY's twelve verdicts are the same under every seed and the long chains. The
 # other two are forecasts near the edge of the tolerance. The GWP's sometimes counts as
@@ -355,19 +370,22 @@ expected = [
 ]
 assert claims.verdicts["verdict"].tolist() == expected
 assert claims.verdicts["long chains"].tolist() == expected
+low, high = lead(results, "EXCHANGE", "forecast_loglik", "EWMA", "GWP").interval()
+assert low > 0
+glue("ewma_lead", f"{low:.0f} to {high:.0f}", display=False)
 
 # %% [markdown]
 # ## What we found
 #
 # The GWP's figures on EQUITY reproduce. It beats GARCH there, and beats both rivals on
-# the periodic simulation. The wider claim finds no support. On real returns it is a
-# little behind GARCH and a moving average, by too little to tell, and its
-# Ornstein–Uhlenbeck form is no worse than its smooth one. What it offers is of another
+# the periodic simulation. The wider claim finds no support. On real returns it cannot
+# be told apart from GARCH, or from its own Ornstein–Uhlenbeck form. On EXCHANGE a
+# moving average beats it, by {glue:text}`ewma_lead` nats. What it offers is of another
 # kind: error bars, missing data, inputs other than time, and a place to say what you
 # know.
 #
-# The network's figures come back too, but for one. Its lead in MSE on the slide is an
-# artefact of the window, and its lead on EXCHANGE is reversed on our rates.
+# The network's figures come back too, but for one. Its lead in MSE on the slide appears
+# to come from the window, and its lead on EXCHANGE is reversed on our rates.
 #
 # ## Exercises
 #

@@ -111,10 +111,10 @@ assert ours["Empirical", FORECAST] < one[FORECAST] < ours["WP", FORECAST]
 #
 # ## The network: where the search stops
 #
-# The variational network's figures reproduce only under the authors' search, which
-# starts the weights' length-scale at 14.6 days and moves it in small steps. We had
-# first taken the bound to its top, and missed the slide's forecast. The table now
-# follows their code. This shows how much hangs on it.
+# The authors' search starts the weights' length-scale at 14.6 days, and moves it in
+# small steps. We had first taken the bound to its top, and missed the slide's forecast.
+# The table now follows their code. Here the length-scale is held, and the rest of the
+# bound is taken to its top.
 
 # %% tags=["hide-input"]
 names = {"lengthscale": "length-scale", "bound": "bound", FORECAST: "forecast"}
@@ -126,6 +126,7 @@ shown.assign(**{"MSE, rows 1–200": networks["mse"].round(2)}).rename_axis(colu
 assert networks["bound"].is_monotonic_increasing
 assert networks.loc["best bound", FORECAST] < talk["GPRN (VB)", FORECAST] - 20
 assert networks[FORECAST].idxmax() in ("held 22", "held 30", "held 60")
+assert 0 < ours["GPRN (VB)", FORECAST] - networks[FORECAST].max() < 20
 say("vb", ours["GPRN (VB)", FORECAST])
 say("mcmc", ours["GPRN (MCMC)", FORECAST])
 assert ours["GPRN (MCMC)", FORECAST] > ours["GPRN (VB)", FORECAST]
@@ -133,7 +134,9 @@ assert networks[FORECAST].min() > talk["GPRN (MCMC)", FORECAST] + 20
 
 # %% [markdown]
 # The first 200 rows are calm, and the bound prefers weights that hardly change. The
-# rows to be forecast are not calm, so a search that stops early does better on them.
+# rows to be forecast are not calm, so a shorter length-scale does better on them. That
+# is most of the story. The table's search stops early in the noises too, and scores a
+# little above every row here.
 #
 # Our sampler starts from that search, and scores {glue:text}`mcmc` against its
 # {glue:text}`vb`. On the slide, MCMC is 110 nats *behind* VB, and below our variational

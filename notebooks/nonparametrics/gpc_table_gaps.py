@@ -116,7 +116,7 @@ assert near < pair.kernel_.left.lengthscale / 4 < far / 8
 
 # %% [markdown]
 # Whatever they leave unexplained of the kernel's variance acts as noise on each row. If
-# that is what blunts the probabilities, then sharpening them should mend the score. We
+# the probabilities are merely too blunt, then sharpening them should mend the score. We
 # multiply the probit of each by a constant.
 
 # %%
@@ -126,8 +126,8 @@ assert min(sharpened.values()) < goal
 print(*(f"× {by}: nlp {loss:.2f}" for by, loss in sharpened.items()), sep=", ")
 
 # %% [markdown]
-# It does, and passes the slide's figure. So the two pseudo-inputs hold all that is
-# needed, and the loss is FITC's own caution, which more pseudo-inputs remove.
+# It does, and passes the slide's figure. So the two pseudo-inputs find the boundary
+# well enough, and the loss lies in caution, which more pseudo-inputs reduce.
 #
 # **We cannot account for the original's doing better with two.** If its offset was a
 # separate parameter, it had in effect one more, which would give about half the gap.

@@ -86,3 +86,9 @@ def test_a_task_stores_its_warnings_and_diagnostics():
     assert (short["warnings"], long["warnings"]) == (1, 0)
     assert long["r_hat"] < 1.05 < short["r_hat"]
     assert short["ess"] < 100 < long["ess"]
+
+
+def test_a_gain_whose_error_has_no_bound_is_reported(toy, install):
+    install(replace(toy, claims=[Claim("met", lambda _: [Gain("g", 25.0, np.inf, 2)])]))
+    text = repr(report_claims("toy", results()))
+    assert "cannot tell" in text and "−inf to inf" in text

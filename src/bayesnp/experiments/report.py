@@ -78,7 +78,7 @@ def report_claims(
 
 def _as_text(gain: float, low: float, high: float) -> tuple[str, str]:
     """Round all three to the second digit of the interval's width."""
-    size = high - low if high > low else abs(gain) or 1.0
+    size = high - low if 0 < high - low < np.inf else abs(gain) or 1.0
     digits = 1 - int(np.floor(np.log10(size)))
     power, digits = (digits - 1, 1) if digits > 5 else (0, max(digits, 0))
     unit = f" × 10{str(-power).translate(_RAISED)}" if power else ""
