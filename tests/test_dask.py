@@ -120,7 +120,9 @@ def test_each_worker_keeps_reading_its_one_copy(client, tmp_path, monkeypatch):
 def test_an_experiment_equals_the_local_one(client, grave, tmp_path, monkeypatch):
     def install(die):
         tasks = [definition.Task("synth", "IVM", repeat) for repeat in range(6)]
-        experiment = replace(gpc.EXPERIMENT, tasks=tasks, run=partial(fatal_run, die))
+        experiment = replace(
+            gpc.EXPERIMENT, claims=(), tasks=tasks, run=partial(fatal_run, die)
+        )
         monkeypatch.setattr(gpc, "EXPERIMENT", experiment)
 
     here, there = tmp_path / "here", tmp_path / "there"
